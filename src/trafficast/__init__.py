@@ -1,0 +1,23 @@
+"""Forecast transport flows: vehicles, passengers and vessels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from trafficast.api.public import *  # noqa: F403
+
+
+def __getattr__(name: str) -> Any:
+    """Load the library on first use, so that `trafficast --help` need not."""
+    if name.startswith("_") and name != "__all__":
+        raise AttributeError(name)
+    public = import_module("trafficast.api.public")
+    if name != "__all__" and name not in public.__all__:
+        raise AttributeError(f"module 'trafficast' has no attribute {name!r}")
+    return getattr(public, name)
+
+
+def __dir__() -> list[str]:
+    return list(__getattr__("__all__"))

@@ -1,0 +1,3 @@
+from trafficast.cli.app import main
+
+main()

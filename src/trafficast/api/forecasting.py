@@ -1,0 +1,180 @@
+"""read, fit, forecast, backtest and load."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import polars as pl
+
+from trafficast.api.results import Outlook, Trial
+from trafficast.errors import InputError
+from trafficast.evaluation.backtest import Plan, run_backtest
+from trafficast.evaluation.cells import with_actuals
+from trafficast.flows.flows import Flows
+from trafficast.flows.grid import Moment
+from trafficast.inputs.options import Reading, names_in
+from trafficast.inputs.reader import read_flows
+from trafficast.models import registry
+from trafficast.models.fitted import Fitted
+from trafficast.models.forecast import check_level
+from trafficast.models.model import Model, Task
+from trafficast.models.workers import Workers
+from trafficast.outputs.files import Destination
+from trafficast.outputs.model_file import load_model, save_model
+
+EXAMPLE_CREDIT = (
+    "Heart of the City Auckland, Pedestrian Monitoring System Data (CC BY 4.0): "
+    "a subset, with hours 0 to 5 moved to their calendar date"
+)
+
+
+def read(data: Any, **reading: Any) -> Flows:
+    """Flows from a file, a list of files, or a Polars or pandas frame. The options are those of `Reading`."""
+    return read_flows(data, Reading.of(reading))
+
+
+def example() -> Flows:
+    """Hourly pedestrians at eight counters in Auckland, January to June 2024. See EXAMPLE_CREDIT."""
+    return read(str(files("trafficast") / "example" / "auckland_pedestrians.csv.gz"), country="NZ-AUK")
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    """A fitted model, ready for newer counts."""
+
+    fitted: Fitted
+    reading: dict[str, Any]  # how its data were read, and so how newer data are
+
+    def forecast(
+        self,
+        data: Any = None,
+        horizon: int | str | None = None,
+        *,
+        level: float = 80,
+        jobs: int = 1,
+        cluster: Any = None,
+        **reading: Any,
+    ) -> Outlook:
+        """Forecast from the end of `data`, without a refit. With no data, from the end of the training data."""
+        check_level(level)
+        memory = self.fitted.memory
+        kept = {} if data is None or isinstance(data, Flows) else self.reading
+        flows = read_flows(memory if data is None else data, Reading.of(kept | reading), memory.step)
+        forecast = self.fitted.forecast(flows, workers=Workers(jobs, cluster))
+        steps = self.fitted.horizon if horizon is None else memory.step.slots(horizon, "horizon")
+        if steps > self.fitted.horizon:
+            raise InputError(f"The model was fitted for {self.fitted.horizon} steps, not {steps}. Fit it for more.")
+        return Outlook(flows, self.fitted, forecast.first(steps), level)
+
+    def save(self, path: Destination) -> None:
+        save_model(self.fitted, self.reading, path)
+
+    def __repr__(self) -> str:
+        memory = self.fitted.memory
+        return (
+            f"{self.fitted.model.name} for {len(memory.ids):,} series, {self.fitted.horizon} x {memory.step} ahead, "
+            f"fitted on counts up to {memory.grid.label(len(memory) - 1)}"
+        )
+
+
+def fit(
+    data: Any,
+    horizon: int | str,
+    model: str | Model = "auto",
+    *,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    cluster: Any = None,
+    **reading: Any,
+) -> Forecaster:
+    """Fit a model to forecast `horizon` ahead: a number of slots, or a time such as `1h`."""
+    (built,) = registry.build([model], settings)
+    flows = read(data, **reading)
+    fitted = Fitted.fit(built, flows, _task(flows, horizon, seed, Workers(jobs, cluster)))
+    return Forecaster(fitted, Reading.of(reading).kept())
+
+
+def load(path: Destination) -> Forecaster:
+    """A model that `Forecaster.save` or `trafficast fit` wrote."""
+    return Forecaster(*load_model(path))
+
+
+def forecast(
+    data: Any,
+    horizon: int | str | None = None,
+    model: str | Model | None = None,
+    *,
+    level: float = 80,
+    fitted: Forecaster | Destination | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    cluster: Any = None,
+    **reading: Any,
+) -> Outlook:
+    """Forecast from the end of the data, with a model fitted now (`auto` by default) or one `fitted` earlier."""
+    check_level(level)
+    if fitted is not None:
+        if model or settings:
+            raise InputError("A fitted model keeps its own model and settings. Leave those out, or --fitted.")
+        forecaster = fitted if isinstance(fitted, Forecaster) else load(fitted)
+        return forecaster.forecast(data, horizon, level=level, jobs=jobs, cluster=cluster, **reading)
+    if horizon is None:
+        raise InputError("Say how far to forecast with --horizon, such as 12 or 1h, or give a model with --fitted.")
+    flows = read(data, **reading)
+    forecaster = fit(flows, horizon, model or "auto", settings=settings, seed=seed, jobs=jobs, cluster=cluster)
+    return forecaster.forecast(flows, level=level, jobs=jobs, cluster=cluster)
+
+
+def backtest(
+    data: Any,
+    model: str | Model | Sequence[str | Model] = "auto",
+    *,
+    horizon: int | str,
+    start: Moment | None = None,
+    end: Moment | None = None,
+    step: int | str | None = None,
+    refit: int | None = None,
+    level: float = 80,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    cluster: Any = None,
+    **reading: Any,
+) -> Trial:
+    """Forecast from past origins, as if each were now: from `start`, every `step`, up to `end` (exclusive).
+
+    Each model is fitted on the data before `start`, and again every `refit` origins if that is given.
+    """
+    check_level(level)
+    models = registry.build(
+        names_in(model) if isinstance(model, str) else [model] if isinstance(model, Model) else model, settings
+    )
+    if not models:
+        raise InputError("Name at least one model to backtest.")
+    flows = read(data, **reading)
+    task = _task(flows, horizon, seed, Workers(jobs, cluster))
+    plan = Plan.of(flows, task.horizon, start, end, None if step is None else flows.step.slots(step, "step"), refit)
+    runs = tuple(run_backtest(built, flows, plan, task) for built in models)
+    tables = [
+        forecast.table(level).with_columns(model=pl.lit(label))
+        for label, run in zip(_labels(models), runs, strict=True)
+        for forecast in run.forecasts
+    ]
+    table = with_actuals(pl.concat(tables), flows).select(pl.exclude("note"), "note")
+    remarks = dict.fromkeys([plan.describe(flows), *(remark for run in runs for remark in run.remarks)])
+    return Trial(flows, table, level, runs, tuple(remarks))
+
+
+def _task(flows: Flows, horizon: int | str, seed: int, workers: Workers) -> Task:
+    if seed < 0:
+        raise InputError(f"The seed is a whole number from 0, not {seed}.")
+    return Task(flows.step.slots(horizon, "horizon"), seed, workers)
+
+
+def _labels(models: Sequence[Model]) -> list[str]:
+    """Names, numbered from the second time that one model appears."""
+    names = [model.name for model in models]
+    return [f"{name}#{names[: at + 1].count(name)}" if name in names[:at] else name for at, name in enumerate(names)]

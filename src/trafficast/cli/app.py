@@ -1,0 +1,54 @@
+"""The `trafficast` command."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+import trafficast
+from trafficast.cli import forecasting
+from trafficast.cli.terminal import progress_bars, say
+from trafficast.errors import DataWarning, InputError
+
+app = typer.Typer(
+    help="Forecast transport flows: vehicles, passengers and vessels. Start with `trafficast demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for group in (forecasting,):
+    app.add_typer(group.commands)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"trafficast {trafficast.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run a command. Bad input ends in one message and exit status 1."""
+    with warnings.catch_warnings(), progress_bars():
+        warnings.simplefilter("once", DataWarning)
+        warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+        try:
+            app(prog_name="trafficast")
+        except InputError as error:
+            sys.exit(f"Error: {error}")
+        except BrokenPipeError:  # the reader of a pipe, such as `head`, has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}.")
+        except MemoryError:
+            sys.exit("Error: not enough memory. Give fewer series or a shorter history.")

@@ -1,0 +1,185 @@
+"""demo, forecast, fit, backtest and models."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import trafficast as tc
+from trafficast.cli.options import (
+    HORIZON,
+    Candidates,
+    Cluster,
+    Files,
+    Jobs,
+    Level,
+    Out,
+    Seed,
+    Settings,
+    model_settings,
+    reads_counts,
+)
+from trafficast.cli.terminal import deliver, say, show
+
+commands = typer.Typer()
+
+
+def check_out(out: Path | None, files: list[Path], reading: dict[str, Any]) -> None:
+    """Refuse a table's destination before the work, not after."""
+    from trafficast.outputs.files import check_destination
+    from trafficast.outputs.tables import SUFFIXES
+
+    if out:
+        check_destination(out, SUFFIXES, [*files, *reading.values()])
+
+
+@commands.command()
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")] = Path("trafficast-demo"),
+) -> None:
+    """Backtest and forecast the built-in example: pedestrians in Auckland."""
+    from trafficast.api.forecasting import EXAMPLE_CREDIT
+    from trafficast.cli import summaries
+    from trafficast.outputs.tables import write_table
+
+    flows = tc.example()
+    say(f"Data: {EXAMPLE_CREDIT}", *flows.describe())
+    out.mkdir(parents=True, exist_ok=True)
+    trial = tc.backtest(flows, "auto,historical-average,seasonal-naive", horizon="1d", step="1d")
+    outlook = tc.forecast(flows, "1d")
+    write_table(flows.to_polars(), out / "counts.csv")
+    write_table(trial.scores(), out / "scores.csv")
+    trial.save(out / "backtest.csv")
+    outlook.save(out / "forecast.csv")
+    say(*trial.remarks)
+    for title, table in (summaries.of_trial(trial) | summaries.of_outlook(outlook)).items():
+        show(table, title)
+    say(f"\nWrote counts.csv, forecast.csv, backtest.csv and scores.csv in {out}")
+
+
+@commands.command()
+@reads_counts
+def forecast(
+    files: Files,
+    reading: dict[str, Any],
+    horizon: Annotated[str | None, HORIZON] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="The model.  [default: auto]")] = None,
+    fitted: Annotated[Path | None, typer.Option(metavar="FILE", help="Use this model file, with no refit.")] = None,
+    level: Level = 80,
+    out: Out = None,
+    settings: Settings = None,
+    candidates: Candidates = None,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+    cluster: Cluster = None,
+) -> None:
+    """Forecast what follows the counts, with intervals."""
+    from trafficast.cli import summaries
+
+    check_out(out, files, reading)
+    outlook = tc.forecast(
+        files,
+        horizon,
+        model,
+        level=level,
+        fitted=fitted,
+        settings=model_settings(settings, candidates),
+        seed=seed,
+        jobs=jobs,
+        cluster=cluster,
+        **reading,
+    )
+    say(*outlook.flows.describe(), *outlook.remarks)
+    deliver(outlook, out, summaries.of_outlook(outlook) if sys.stdout.isatty() else {})
+
+
+@commands.command()
+@reads_counts
+def fit(
+    files: Files,
+    reading: dict[str, Any],
+    horizon: Annotated[str, HORIZON],
+    out: Annotated[Path, typer.Option(metavar="FILE.tcast", help="The model file to write.")],
+    model: Annotated[str, typer.Option(metavar="NAME", help="The model.")] = "auto",
+    settings: Settings = None,
+    candidates: Candidates = None,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+    cluster: Cluster = None,
+) -> None:
+    """Fit a model and save it, for `forecast --fitted`."""
+    from dataclasses import replace
+
+    from trafficast.inputs.options import Reading
+    from trafficast.outputs.files import check_destination
+
+    check_destination(out, inputs=files)
+    flows = tc.read(files, **reading)
+    say(*flows.describe())
+    chosen = model_settings(settings, candidates)
+    forecaster = tc.fit(flows, horizon, model, settings=chosen, seed=seed, jobs=jobs, cluster=cluster)
+    replace(forecaster, reading=Reading.of(reading).kept()).save(out)
+    say(*forecaster.fitted.remarks, f"Wrote {out}: {forecaster}")
+
+
+@commands.command()
+@reads_counts
+def backtest(
+    files: Files,
+    reading: dict[str, Any],
+    horizon: Annotated[str, HORIZON],
+    model: Annotated[str, typer.Option(metavar="A,B", help="The models to compare.")] = "auto",
+    start: Annotated[str | None, typer.Option(metavar="TIME", help="The first origin.")] = None,
+    end: Annotated[str | None, typer.Option(metavar="TIME", help="Score nothing from here on.")] = None,
+    step: Annotated[str | None, typer.Option(metavar="N", help="Slots, or time, between origins.")] = None,
+    refit: Annotated[int | None, typer.Option(metavar="N", help="Fit again every N origins.")] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="GROUP", help="Errors by series, step, day_type, peak or hour.")
+    ] = None,
+    level: Level = 80,
+    out: Out = None,
+    settings: Settings = None,
+    candidates: Candidates = None,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+    cluster: Cluster = None,
+) -> None:
+    """Forecast from past origins, and score the forecasts against what happened."""
+    from trafficast.cli import summaries
+
+    check_out(out, files, reading)
+    flows = tc.read(files, **reading)
+    say(*flows.describe())
+    trial = tc.backtest(
+        flows,
+        model,
+        horizon=horizon,
+        start=start,
+        end=end,
+        step=step,
+        refit=refit,
+        level=level,
+        settings=model_settings(settings, candidates),
+        seed=seed,
+        jobs=jobs,
+        cluster=cluster,
+    )
+    say(*trial.remarks)
+    deliver(trial, out, summaries.of_trial(trial, by))
+
+
+@commands.command()
+def models(name: Annotated[str | None, typer.Argument(help="Show this model alone.")] = None) -> None:
+    """List each model and its settings."""
+    from trafficast.models import registry
+    from trafficast.models.settings import settings_of
+
+    for each in [name] if name else registry.names():
+        kind = registry.model_class(each)
+        print(f"{each}: {(kind.__doc__ or '').splitlines()[0]}")
+        for spec in settings_of(kind).values():
+            default = ",".join(map(str, spec.default)) if isinstance(spec.default, tuple) else spec.default
+            shown = str(default).lower() if default is None or isinstance(default, bool) else default
+            print(f"    {spec.name}={shown}  {spec.help} [{spec.accepts}]")
+    print("\nChange a setting with --set NAME=VALUE, or --set MODEL.NAME=VALUE for one model of several.")

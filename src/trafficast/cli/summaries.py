@@ -1,0 +1,33 @@
+"""Results boiled down to what fits on a screen, as tables by title."""
+
+import polars as pl
+
+from trafficast.api.results import Outlook, Trial
+
+_FEW_ROWS = 24
+
+
+def of_outlook(outlook: Outlook) -> dict[str, pl.DataFrame]:
+    table, forecast = outlook.to_polars(mean=True), outlook.forecast
+    first, last = (forecast.grid.label(int(row)) for row in forecast.targets[0, [0, -1]])
+    title = f"Forecast by {forecast.model}, {first} to {last}"
+    lo, hi = f"lo_{outlook.level:g}", f"hi_{outlook.level:g}"
+    if len(table) <= _FEW_ROWS:
+        summary = {title: table.select("unique_id", "ds", "forecast", lo, hi)}
+    else:
+        top = pl.col("forecast").arg_max()
+        at_peak = {"peak": "forecast", lo: lo, hi: hi, "at": "ds"}
+        by_series = table.drop_nulls("forecast").group_by("unique_id", maintain_order=True)
+        peaks = by_series.agg(average=pl.mean("mean"), **{name: pl.col(c).get(top) for name, c in at_peak.items()})
+        summary = {title: peaks.sort("average", descending=True)}
+    notes = table.drop_nulls("note").group_by("note", maintain_order=True)
+    noted = notes.agg(cells=pl.len(), series=pl.n_unique("unique_id"), such_as=pl.first("unique_id"))
+    return summary | ({"Notes": noted} if len(noted) else {})
+
+
+def of_trial(trial: Trial, by: str | None = None) -> dict[str, pl.DataFrame]:
+    scores = trial.scores(by.split(",") if by else ()).drop("mse", "nse", "mape_skipped")
+    summary = {"Errors (wape, mape, bias, skill, coverage and interval score in percent)": scores}
+    if len(comparison := trial.compare()):
+        summary["Is the lead more than noise?"] = comparison
+    return summary

@@ -1,0 +1,91 @@
+"""What the commands print. Results go to standard output; everything else goes to standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from trafficast import progress
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from trafficast.api.results import Result
+
+_MOST_ROWS = 24
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)
+
+
+def show(table: "pl.DataFrame", title: str = "", stderr: bool = False) -> None:
+    """A readable table, cut short if it is long."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for name, dtype in table.schema.items():
+        drawn.add_column(Text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold")
+    for row in table.head(_MOST_ROWS).iter_rows():
+        drawn.add_row(*(Text(_cell(value)) for value in row))
+    console = Console(stderr=stderr, markup=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 160
+    console.print(f"\n{title}", style="bold")
+    console.print(drawn)
+    if len(table) > _MOST_ROWS:
+        console.print(f"and {len(table) - _MOST_ROWS:,} more rows; --out writes them all")
+
+
+def deliver(result: "Result", out: Path | None, summary: "dict[str, pl.DataFrame]") -> None:
+    """The table goes to `out`, or as CSV into a pipe. The titled summary goes wherever a person will see it."""
+    from trafficast.outputs.tables import write_csv
+
+    piped = out is None and not sys.stdout.isatty()
+    if out:
+        result.save(out)
+    for title, table in summary.items():
+        show(table, title, stderr=piped)
+    if piped:
+        write_csv(result.to_polars(), sys.stdout.buffer)
+    elif out:
+        say(f"Wrote {out}")
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """Show the progress of long work, on a terminal only."""
+    busy = False
+
+    def display(items: Iterable[Any], label: str, total: int) -> Iterator[Any]:
+        nonlocal busy
+        if busy or not sys.stderr.isatty():
+            yield from items
+            return
+        from rich.console import Console
+        from rich.progress import track
+
+        busy = True
+        try:
+            yield from track(items, label, total, console=Console(stderr=True), transient=True)
+        finally:
+            busy = False
+
+    with progress.shown_on(display):
+        yield
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

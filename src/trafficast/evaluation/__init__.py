@@ -1,0 +1,1 @@
+"""Rolling-origin backtests, their metrics, and tests of significance."""

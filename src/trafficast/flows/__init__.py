@@ -1,0 +1,1 @@
+"""Series on a time grid, with their calendar, service hours and health."""

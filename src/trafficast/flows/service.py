@@ -1,0 +1,114 @@
+"""Service hours inferred from a history: the slots that are closed, and those never recorded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trafficast.flows.calendar import HOLIDAY, KINDS, SATURDAY
+from trafficast.flows.clock import Clock
+from trafficast.flows.flows import Flows
+from trafficast.flows.step import HOUR
+from trafficast.numerics import gaps
+from trafficast.numerics.arrays import Floats, Ints, Mask
+
+_DAYS = 84  # timetables change, so only the recent past speaks for them
+_SURE = 14.0  # minus the log of the chance that luck alone leaves a block of slots empty
+_SURE_DAILY = 5.0  # a daily series has far fewer slots in which luck can strike
+
+
+@dataclass(frozen=True)
+class Service:
+    """Two masks of day kind x slot x series. A zero is evidence of closure; a gap is not."""
+
+    closed: Mask
+    unrecorded: Mask
+
+    @classmethod
+    def infer(cls, history: Flows) -> "Service":
+        per_day = history.step.per_day
+        if not per_day:
+            nothing = np.zeros((KINDS, 1, len(history.ids)), bool)
+            return cls(nothing, nothing)
+        recent = history.since(max(len(history) - _DAYS * per_day, 0))
+        clock = recent.clock()
+        seen = ~np.isnan(recent.values)
+        rows = np.arange(len(recent))[:, None]
+        in_service = (rows >= seen.argmax(0)) & (rows < len(recent) - seen[::-1].argmax(0))
+        recorded = tally(clock, seen)
+        closed = _never(tally(clock, recent.values > 0), recorded, shortest=history.step.covering(2 * HOUR))
+        return cls(closed, _never(recorded, tally(clock, in_service), shortest=1))
+
+    def at(self, history: Flows, clock: Clock, origins: Ints, targets: Ints, since: int) -> tuple[Mask, Mask]:
+        """Closed and unrecorded targets, as origin x step x series.
+
+        Rows from `since` on are newer than the inference, and overrule it for the origins after them.
+        """
+        newer = history.values[since:]
+        place = clock.kind[since : len(history)], clock.slot[since : len(history)]
+        target = clock.kind[targets], clock.slot[targets]
+
+        def standing(rule: Mask, broken: Mask) -> Mask:
+            rows, series = np.nonzero(rule[place] & broken)
+            if not len(rows):
+                return rule[target]
+            until = np.full(rule.shape, len(history), np.int32)
+            np.minimum.at(until, (place[0][rows], place[1][rows], series), rows + since)
+            return rule[target] & (until[target] >= origins[:, None, None])
+
+        return standing(self.closed, newer > 0), standing(self.unrecorded, ~np.isnan(newer))
+
+
+def tally(clock: Clock, values: Floats | Mask) -> Floats:
+    """Sums by day kind x slot x series."""
+    total = np.zeros((KINDS, clock.per_day, values.shape[1]), np.float32)
+    for kind, rows in zip(clock.days.kind, clock.table, strict=True):
+        there = (rows >= 0) & (rows < len(values))
+        total[kind, slice(None) if there.all() else there] += values[rows[there]]
+    return total
+
+
+def day_start(history: Flows) -> int:
+    """Seconds after midnight at which the service day turns: in the nightly closure, if service passes midnight."""
+    if history.calendar.day_start is not None:
+        return history.calendar.day_start
+    if not 0 < history.step.seconds <= HOUR:
+        return 0
+    first = max(len(history) - 28 * history.step.per_day, 0)
+    hour = history.grid.wall(np.arange(first, len(history))).astype(np.int64) // HOUR % 24
+    flow = np.bincount(hour, np.nansum(history.values[first:], 1), 24)
+    shut = np.flatnonzero(flow[:7] <= 1e-4 * flow.sum())
+    return int(shut[0]) * HOUR if len(shut) and flow[0] > 1e-3 * flow.sum() else 0
+
+
+def _never(hits: Floats, trials: Floats, shortest: int) -> Mask:
+    """Where something never happened, in too many trials for that to be luck: on any day, or on one weekday."""
+    sure = _SURE if hits.shape[1] > 1 else _SURE_DAILY
+    day_hits, day_trials = hits.sum(0), trials.sum(0)
+    miss = 1 - (day_hits + 0.5) / (day_trials + 1)
+    luck = np.where(day_hits > 0, miss, 0.01).max(0)
+    daily = _blocks((day_hits == 0) & (day_trials >= 2), -day_trials * np.log(luck), sure, shortest)
+
+    weekend = (np.arange(KINDS) >= SATURDAY)[:, None, None] & (hits[SATURDAY:HOLIDAY].sum((0, 1)) == 0)
+    whole_day = hits.sum(1, keepdims=True) == 0
+    empty = (hits == 0) & (trials >= np.where(whole_day, np.where(weekend, 1, 2), 4))
+    empty[HOLIDAY] = False
+    miss = 1 - (day_hits + 0.5) / (np.where(empty, 0, trials).sum(0) + 1)
+    weekly = [
+        _blocks(empty[kind] & (day_hits > 0), -trials[kind] * np.log(miss), sure, shortest) for kind in range(KINDS)
+    ]
+    return np.asarray((daily | np.stack(weekly)) & (day_hits.sum(0) > 0))
+
+
+def _blocks(mask: Mask, evidence: Floats, sure: float, shortest: int) -> Mask:
+    """The runs of `mask` round the clock that are long enough and hold enough evidence."""
+    if not mask.any():
+        return mask
+    slots = len(mask)
+    copies = 3 if slots > 1 else 1
+    ring = np.tile(mask, (copies, 1))
+    total = gaps.running_total(np.tile(evidence, (copies, 1)))
+    first = gaps.last_true(~ring) + 1
+    end = len(ring) - 1 - gaps.last_true(~ring[::-1])[::-1]
+    weight = np.take_along_axis(total, end, 0) - np.take_along_axis(total, first, 0)
+    middle = copies // 2 * slots
+    return np.asarray(ring & (weight >= sure) & (end - first >= shortest))[middle : middle + slots]

@@ -1,0 +1,46 @@
+"""The options that say how to read counts. Each is a keyword in Python and a --flag on the command line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from trafficast.errors import unknown
+
+T = TypeVar("T")
+
+
+def option(default: T, help: str, metavar: str = "", *, kept: bool = True) -> T:
+    """`kept` options are stored in a model file and apply again to the counts given to it."""
+    return field(default=default, metadata={"help": help, "metavar": metavar, "kept": kept})
+
+
+@dataclass(frozen=True)
+class Reading:
+    country: str | None = option(None, "Holiday calendar, such as CN or US-CA.", "CODE", kept=False)
+    special_days: Any = option(None, "File of date,type rows: workday, holiday or an event's name.", "FILE", kept=False)
+    timezone: str | None = option(None, "Zone of the local clock, such as Europe/London.", "ZONE")
+    hours: str | None = option(None, "Service hours, such as 06:00-23:00. Other slots are closed.", "HOURS")
+    day_start: str | None = option(None, "When the service day turns, such as 04:00. Inferred if not given.", "TIME")
+    covariates: str | list[str] | None = option(None, "Columns that are known ahead and may explain flow.", "A,B")
+    future: Any = option(None, "File of coming covariate values and planned closures.", "FILE", kept=False)
+    duplicates: str | None = option(
+        None, "For a slot sent twice with different values: sum, mean, first or last.", "HOW"
+    )
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Reading":
+        names = [f.name for f in fields(cls)]
+        for name in options:
+            if name not in names:
+                raise unknown("option", name, names)
+        return cls(**options)
+
+    def kept(self) -> dict[str, Any]:
+        """The options to store with a model."""
+        values = {f.name: getattr(self, f.name) for f in fields(self) if f.metadata["kept"]}
+        return {name: value for name, value in values.items() if value not in (None, False)}
+
+
+def names_in(value: str | list[str] | None) -> list[str]:
+    """A list of names, given as one or as comma-separated text."""
+    return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else list(value or [])

@@ -1,0 +1,1 @@
+"""The model contract, the boundary that every forecast crosses, and the models."""

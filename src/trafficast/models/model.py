@@ -1,0 +1,102 @@
+"""The contract that every model keeps."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from trafficast.flows.flows import Flows
+from trafficast.models.settings import check_settings
+from trafficast.models.workers import Workers
+from trafficast.numerics.arrays import Floats, Ints
+
+State = dict[str, Any]
+"""What a model learned: arrays, numbers, text, None, and lists or dicts of those.
+
+It holds no row numbers, because a later history may begin at another time.
+"""
+
+_REHEARSAL_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Task:
+    horizon: int
+    seed: int = 0
+    workers: Workers = field(default_factory=Workers)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Arrays of origin x step x series. Where `median` is NaN, a labelled fallback serves.
+
+    A model that knows more than a point may give the mean, and the distances `down` and `up`
+    to its 10% and 90% quantiles. Calibration scales those, or supplies them.
+    """
+
+    median: Floats
+    mean: Floats | None = None
+    down: Floats | None = None
+    up: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """Predictions from origins inside the training period, made without the values they predict."""
+
+    origins: Ints
+    prediction: Prediction
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """A frozen dataclass of settings, with two methods.
+
+    A model sees the series that it was fitted on, in the same order, with faulty cells missing.
+    It need not clip at zero, know service hours or give intervals: `Fitted` does those for all.
+    """
+
+    name: ClassVar[str]
+    rehearsals: ClassVar[int] = 200  # the most origins on which intervals are calibrated
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+    @abstractmethod
+    def learn(self, history: Flows, task: Task) -> State:
+        """Everything that is estimated: scales, inputs, weights."""
+
+    @abstractmethod
+    def predict(self, state: State, history: Flows, origins: Ints, task: Task) -> Prediction:
+        """Forecast from each of the ascending `origins`, using only the rows of `history` before it."""
+
+    def learn_and_rehearse(self, history: Flows, task: Task) -> tuple[State, Rehearsal | None]:
+        """Learn on all but a tail and predict that tail, for honest errors; then learn on everything."""
+        origins = self.rehearsal_origins(history, task)
+        if not len(origins):
+            return self.learn(history, task), None
+        early = self.learn(history.before(int(origins[0])), task)
+        prediction = self.predict(early, history.before(int(origins[-1])), origins, task)
+        return self.learn(history, task), Rehearsal(origins, prediction)
+
+    def rehearsal_origins(self, history: Flows, task: Task, share: float = 0.25) -> Ints:
+        """Origins spread over the last `share` of the history, or more of it for a long horizon."""
+        rows = len(history)
+        tail = min(max(round(share * rows), 2 * task.horizon), rows // 2)
+        most = min(self.rehearsals, max(_REHEARSAL_CELLS // (task.horizon * len(history.ids)), 8))
+        last = rows - min(task.horizon, max(tail // 2, 1))
+        return spread_over(rows - tail, last + 1, most) if tail else np.array([], int)
+
+    def remarks(self, state: State, ids: tuple[str, ...]) -> list[str]:
+        """What the user should know about this fit."""
+        return []
+
+
+def spread_over(first: int, end: int, most: int) -> Ints:
+    """Up to `most` rows from `first` to before `end`: evenly spread, yet locked to no time of day."""
+    if end - first <= most:
+        return np.arange(first, end)
+    turns = np.arange(most)
+    jitter = turns * 0.6180339887 % 1
+    return np.unique(first + ((turns + jitter) * (end - first) / most).astype(int))
