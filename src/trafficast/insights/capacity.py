@@ -1,0 +1,87 @@
+"""The chance that flow exceeds a capacity, and the windows at risk or safely below it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trafficast.errors import InputError, listed
+from trafficast.inputs.tables import numbers
+from trafficast.insights.groups import by_series
+from trafficast.insights.runs import runs
+from trafficast.models.forecast import Forecast, Note
+from trafficast.numerics.arrays import Floats
+
+AT_RISK, SAFE = 0.2, 0.05
+"""A slot is at risk from the first probability up, and safely below capacity up to the second."""
+
+
+def capacities(capacity: Any, ids: Sequence[str]) -> Floats:
+    """Each series' capacity per slot, from one number or a table or dict by series. NaN where none is given."""
+    if isinstance(capacity, str):
+        with suppress(ValueError):
+            capacity = float(capacity)
+    if isinstance(capacity, Real):
+        limits = np.full(len(ids), float(capacity))
+    else:
+        table = by_series(capacity, ids, "--capacity", "capacity")
+        names = [name for name in table.columns if name.lower() == "capacity"] or table.columns
+        if len(names) > 1:
+            raise InputError(f"The --capacity table has the columns {listed(names)}. Name the right one capacity.")
+        limits = numbers(table[names[0]]).to_numpy()
+    if np.isnan(limits).all() or (limits < 0).any() or np.isinf(limits).any():
+        raise InputError("A capacity is the most flow in one slot: a number from 0. Correct --capacity.")
+    return limits
+
+
+def chances(forecast: Forecast, limits: Floats) -> Floats:
+    """Origin x step x series. A sensor that has stopped says nothing of the road, so its chance is NaN, not 0."""
+    silent = np.isin(forecast.notes, (Note.STOPPED, Note.RETIRED)) | np.isnan(forecast.median - limits)
+    return np.where(silent, np.nan, forecast.exceeds(limits))
+
+
+def risk(forecast: Forecast, capacity: Any) -> pl.DataFrame:
+    """The columns `capacity` and `p_exceed` (from 0 to 1), in the row order of `Forecast.table`."""
+    limits = capacities(capacity, forecast.ids)
+    cells = {"capacity": np.broadcast_to(limits, forecast.median.shape), "p_exceed": chances(forecast, limits)}
+    return pl.DataFrame({name: forecast.column(values) for name, values in cells.items()})
+
+
+def windows(forecast: Forecast, capacity: Any, at_risk: float = AT_RISK, safe: float = SAFE) -> pl.DataFrame:
+    """Runs of slots that are `at risk` or `safe`, from the last origin.
+
+    The columns are `unique_id, state, start, end, slots, capacity, peak, p_slot, p_window`: the window's highest
+    forecast, its highest chance in one slot, and the chance that any of its slots exceeds the capacity.
+    """
+    if not 0 <= safe < at_risk <= 1:
+        raise InputError(f"Give probabilities with 0 <= safe < at_risk <= 1, not {safe:g} and {at_risk:g}.")
+    limits = capacities(capacity, forecast.ids)
+    chance, origin = chances(forecast, limits)[-1], forecast.origins[-1]
+    over = forecast.paths() > limits
+    tables = []
+    for state, inside in {"at risk": chance >= at_risk, "safe": chance <= safe}.items():
+        series, first, end = runs(inside)
+        # With the cells outside blanked, each window may run on to the start of the next.
+        starts = series * forecast.horizon + first
+        peak, p_slot, broken = (
+            np.maximum.reduceat(
+                np.where(inside, cells, False).swapaxes(-1, -2).reshape(*cells.shape[:-2], -1), starts, -1
+            )
+            for cells in (forecast.median[-1], chance, over)
+        )
+        columns = {
+            "unique_id": pl.Series(forecast.ids).gather(series),
+            "state": pl.repeat(state, len(series), eager=True),
+            "start": forecast.grid.stamps(origin + first),
+            "end": forecast.grid.stamps(origin + end),
+            "slots": end - first,
+            "capacity": limits[series],
+            "peak": peak,
+            "p_slot": p_slot,
+            "p_window": np.where(end - first > 1, np.maximum(broken.mean(0), p_slot), p_slot),
+        }
+        tables.append(pl.DataFrame(columns))
+    return pl.concat(tables).sort("state", "unique_id", maintain_order=True)
