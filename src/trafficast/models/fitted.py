@@ -9,11 +9,11 @@ from trafficast.flows.flows import Flows
 from trafficast.flows.screen import Fault, Screen, Verdicts, without_faults
 from trafficast.flows.service import Service, day_start
 from trafficast.flows.step import DAY
-from trafficast.models.baselines import SeasonalNaive
+from trafficast.models.baselines import SeasonalNaive, seasonal_naive
 from trafficast.models.calibration import Calibration
 from trafficast.models.forecast import Forecast, Note
 from trafficast.models.memory import continued, remembered
-from trafficast.models.model import Model, State, Task
+from trafficast.models.model import Model, Rehearsal, State, Task
 from trafficast.models.workers import Workers
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints
@@ -36,6 +36,7 @@ class Fitted:
     calibration: Calibration
     fallback: Calibration
     remarks: tuple[str, ...]
+    checked: dict[str, float]  # `wape` and `naive_wape` over the rehearsal's `origins`; empty if there was none
 
     @classmethod
     def fit(cls, model: Model, history: Flows, task: Task) -> "Fitted":
@@ -64,6 +65,7 @@ class Fitted:
             calibration,
             replace(fallback, errors=fallback.errors[:0]),
             (*_health_remarks(history, verdicts), *model.remarks(state, history.ids)),
+            _checked(rehearsal, clean, task.horizon) if rehearsal else {},
         )
 
     def forecast(self, history: Flows, origins: Ints | None = None, workers: Workers | None = None) -> Forecast:
@@ -163,6 +165,16 @@ def _calibrated(
     down, up = calibration.widths(prediction, history, origins, np.full(series, -1) if pooled else np.arange(series))
     mean = prediction.median if prediction.mean is None else prediction.mean
     return np.maximum(np.stack([prediction.median, mean, down, up], dtype=np.float64), 0)
+
+
+def _checked(rehearsal: Rehearsal, history: Flows, horizon: int) -> dict[str, float]:
+    actual = history.at(rehearsal.origins[:, None] + np.arange(horizon))
+    forecasts = np.maximum(rehearsal.prediction.median, 0), seasonal_naive(history, rehearsal.origins, horizon)
+    scored = np.isfinite(actual + sum(forecasts))
+    if not (flow := actual[scored].sum()):
+        return {}
+    wape, naive_wape = (float(100 * np.abs(forecast - actual)[scored].sum() / flow) for forecast in forecasts)
+    return {"wape": wape, "naive_wape": naive_wape, "origins": len(rehearsal.origins)}
 
 
 def _cleaned(history: Flows, verdicts: Verdicts) -> Flows:

@@ -12,7 +12,7 @@ M = TypeVar("M", bound=type[Model])
 
 # Modules are imported on first use, so the default path pays for no other model's libraries.
 _MODELS: dict[str, str | type[Model]] = {
-    # "auto": "auto.model:Auto",
+    "auto": "auto.model:Auto",
     "seasonal-naive": "baselines:SeasonalNaive",
     "historical-average": "baselines:HistoricalAverage",
 }

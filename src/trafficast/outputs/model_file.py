@@ -40,6 +40,7 @@ def save_model(fitted: Fitted, reading: dict[str, Any], path: Destination) -> No
         "seed": fitted.seed,
         "reading": reading,
         "remarks": fitted.remarks,
+        "checked": fitted.checked,
         "memory": {
             "values": memory.values,
             "ids": memory.ids,
@@ -152,4 +153,5 @@ def _fitted(manifest: dict[str, Any]) -> Fitted:
         Calibration(**manifest["calibration"]),
         Calibration(**manifest["fallback"]),
         tuple(manifest["remarks"]),
+        manifest["checked"],
     )

@@ -1,0 +1,69 @@
+"""What is known ahead about each slot, as regressors: the calendar of a week or month, and covariates."""
+
+import numpy as np
+
+from trafficast.flows.calendar import SATURDAY
+from trafficast.flows.flows import Flows, rows_of
+from trafficast.numerics import gaps
+from trafficast.numerics.arrays import Floats
+
+_AROUND = ((-15, 0), (0, 7), (7, 25))  # days before, of and after a moving holiday: the Spring Festival's travel rush
+_MARGIN = 30
+
+
+def covariate_ranges(history: Flows) -> dict[str, list[float]]:
+    """For each covariate that varies: the bounds that keep absurd readings out, its mean and its deviation."""
+    ranges = {}
+    for name, values in history.covariates.items():
+        known = values[: len(history)]
+        known = known[~np.isnan(known)]
+        if len(known) and known.min() < known.max():
+            distinct = np.unique(known)
+            low, high = np.quantile(known if len(distinct) > 20 else distinct, [0.001, 0.999])
+            clipped = np.clip(known, low, high)
+            if clipped.std() > 0:
+                ranges[name] = [float(low), float(high), float(clipped.mean()), float(clipped.std())]
+    return ranges
+
+
+def covariate_regressors(history: Flows, rows: int, ranges: dict[str, list[float]], unknown: float = 0) -> Floats:
+    """Time x covariate x series, in tenths of a deviation from the mean."""
+    regressors = np.empty((rows, len(ranges), len(history.ids)))
+    for at, (name, (low, high, centre, size)) in enumerate(ranges.items()):
+        values = rows_of(history.covariates[name], np.arange(rows))
+        regressors[:, at] = np.nan_to_num((np.clip(values, low, high) - centre) / (10 * size), nan=unknown)
+    return regressors
+
+
+def moving_holidays(history: Flows) -> list[str]:
+    """The longest yearly holiday that wanders by weeks, such as the Spring Festival or Easter, if there is one."""
+    last = history.grid.wall(np.array([len(history)]))[0].astype("datetime64[Y]")
+    days = history.calendar.days(last - 7, 8 * 365)
+    dates, names = days.dates[days.holiday], days.names[days.holiday]
+    lengths = {}
+    for name in np.unique(names):
+        firsts = _firsts(dates[names == name])
+        day_of_year = (firsts - firsts.astype("datetime64[Y]")).astype(int)
+        if len(firsts) >= 7 and 20 <= np.ptp(day_of_year) and np.ptp((day_of_year + 180) % 365) >= 20:
+            lengths[str(name)] = int((names == name).sum())
+    return sorted(lengths, key=lambda name: -lengths[name])[:1]
+
+
+def calendar_regressors(history: Flows, rows: int, holidays: list[str]) -> tuple[Floats, Floats]:
+    """The log length of each slot; and time x regressor: its shares of workdays, Saturdays and moving holidays."""
+    bounds = history.grid.wall(np.arange(rows + 1)).astype("datetime64[D]")
+    places = (bounds - bounds[0]).astype(int) + _MARGIN
+    days = history.calendar.days(bounds[0] - _MARGIN, int(places[-1]) + _MARGIN)
+    marks = [days.workday, ~days.workday & ~days.holiday & (days.weekday == SATURDAY)]
+    for name in holidays:
+        firsts = (_firsts(days.dates[days.names == name]) - days.dates[0]).astype(int)
+        since = np.arange(len(days.dates))[:, None] - firsts
+        marks += [((since >= first) & (since < end)).any(1) for first, end in _AROUND]
+    lengths = np.maximum(np.diff(places), 1)
+    shares = np.diff(gaps.running_total(np.column_stack(marks))[places], axis=0) / lengths[:, None]
+    return np.log(lengths / lengths[0]) * history.additive, shares
+
+
+def _firsts(dates: Floats) -> Floats:
+    """The first day of each yearly occurrence."""
+    return dates[np.diff(dates.astype(int), prepend=-(10**6)) > 100]

@@ -1,0 +1,102 @@
+"""How much one day says about another, by the calendar alone. Matrices are target day x reference day."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trafficast.flows.calendar import FRIDAY, MONDAY, SUNDAY, WEDNESDAY, WORKDAY_WORD, Days
+from trafficast.numerics.arrays import Floats, Ints, Mask
+
+WORK, FIRST_REST, LAST_REST, HOLIDAY = range(4)
+_YEAR = 365.2425
+_ALIKE = np.array(
+    [
+        [1, 0.002, 0.002, 0.002],
+        [0.002, 1, 0.15, 0.03],
+        [0.002, 0.15, 1, 0.1],
+        [0.002, 0.3, 1, 1],
+    ],
+    np.float32,
+)
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """`days` must run a week past the last target, so that each target's surroundings are known."""
+
+    days: Days
+
+    @cached_property
+    def group(self) -> Ints:
+        """WORK, FIRST_REST (Saturday), LAST_REST (Sunday) or HOLIDAY."""
+        days = self.days
+        rest = np.where(days.weekday == SUNDAY, LAST_REST, FIRST_REST)
+        return np.where(days.holiday, HOLIDAY, np.where(days.workday, WORK, rest))
+
+    @cached_property
+    def rests_next(self) -> Mask:
+        return ~np.append(self.days.workday[1:], True)
+
+    @cached_property
+    def rested_last(self) -> Mask:
+        return ~np.append(self.days.weekday[0] != MONDAY, self.days.workday[:-1])
+
+    @cached_property
+    def role(self) -> Ints:
+        """The weekday that each day acts as: the eve of a holiday is a Friday, the day after it a Monday."""
+        weekday = self.days.weekday
+        midweek = np.where((weekday > MONDAY) & (weekday < FRIDAY), weekday, WEDNESDAY)
+        working = np.where(self.rests_next, FRIDAY, np.where(self.rested_last, MONDAY, midweek))
+        return np.where(self.days.workday, working, np.where(self.rests_next, 5, SUNDAY))
+
+    @cached_property
+    def occasion(self) -> NDArray[np.str_]:
+        """What sets a day apart: its name, or its place beside a holiday. Empty for an ordinary day."""
+        days = self.days
+        names = np.strings.partition(days.names, " (")[0].astype(object)  # "X (observed)" is X
+        occasions = np.where(names == WORKDAY_WORD, "", names)
+        for offset in (1, -1, 2, -2, 3, -3, 4, -4):
+            near = np.flatnonzero(days.holiday) + offset
+            near = near[(near >= 0) & (near < len(names))]
+            near = near[occasions[near] == ""]
+            occasions[near] = names[near - offset] + f"{offset:+}"
+        return np.asarray(occasions.astype(str))
+
+    def ordinary(self, targets: Ints, age: Floats) -> dict[str, Floats]:
+        """Weights for the three profiles, given how many days old each reference is (infinite if unusable)."""
+        count = age.shape[1]
+        named = (self.days.names != "") & ~self.days.holiday
+        alike = _ALIKE[self.group[targets]][:, self.group[:count]] * np.where(named[:count], 0.2, 1).astype(np.float32)
+        same_role = self.role[targets, None] == self.role[:count]
+        return {
+            "type": alike * _fading(age, 28),
+            "weekday": alike * np.where(same_role, np.float32(12), np.float32(1)) * _fading(age, 56),
+            "recent": alike * _fading(age, 2.5),
+        }
+
+    def same_season(self, targets: Ints, age: Floats) -> Floats:
+        """Ordinary days of this type at this time of earlier years."""
+        count = age.shape[1]
+        apart = targets[:, None] - np.arange(count)
+        off = np.abs((apart + _YEAR / 2) % _YEAR - _YEAR / 2)
+        near = np.where((apart > 300) & np.isfinite(age), np.maximum(1 - off / 10, 0), 0)
+        resting = self.group != WORK
+        plain = ~self.days.holiday[:count] * np.where(self.occasion[:count] == "", 1, 0.3)
+        return np.asarray(near * plain * (resting[targets, None] == resting[:count]), np.float32)
+
+    def same_occasion(self, targets: Ints, age: Floats) -> Floats:
+        """Earlier days with this day's occasion; for a holiday, other holidays a little too."""
+        count = age.shape[1]
+        _, code = np.unique(self.occasion, return_inverse=True)
+        same = (code[targets, None] == code[:count]) & (self.occasion[targets, None] != "")
+        working = self.days.workday[targets, None] == self.days.workday[:count]
+        holidays = self.days.holiday[targets, None] & self.days.holiday[:count]
+        past = np.isfinite(age) & (targets[:, None] > np.arange(count))
+        return np.asarray((same * np.where(working, 1, 0.1) + 0.02 * holidays) * past, np.float32)
+
+
+def _fading(age: Floats, days: float) -> Floats:
+    """Exponential decay with a thin long tail, so that after a long gap old days still serve."""
+    return np.asarray(np.exp(-np.minimum(age / days, 30)) * np.isfinite(age) + 1e-5 / age**2, np.float32)
