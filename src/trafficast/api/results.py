@@ -15,7 +15,9 @@ from trafficast.flows.flows import Flows
 from trafficast.models.fitted import Fitted
 from trafficast.models.forecast import Forecast
 from trafficast.outputs.files import Destination
+from trafficast.outputs.report.page import Page, Section
 from trafficast.outputs.tables import write_table
+from trafficast.outputs.words import Words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +42,14 @@ class Result(ABC):
     def save(self, path: Destination) -> None:
         """Write the table in the format that the name's ending says."""
         write_table(self.to_polars(), path)
+
+    def page(self, lang: str = "en") -> Page:
+        """What `report` writes. A result with more to show than its table gives its own."""
+        return Page(type(self).__name__, [Section(Words(lang)("Table"), [self.to_polars()])], lang=lang)
+
+    def report(self, path: Destination, lang: str = "en") -> None:
+        """Write one self-contained HTML page, in English (`en`) or Chinese (`zh`)."""
+        self.page(lang).save(path)
 
     def __repr__(self) -> str:
         return repr(self.to_polars())

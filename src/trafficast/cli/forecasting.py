@@ -1,6 +1,7 @@
 """demo, forecast, fit, backtest and models."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,13 +26,19 @@ from trafficast.cli.terminal import deliver, say, show
 commands = typer.Typer()
 
 
-def check_out(out: Path | None, files: list[Path], reading: dict[str, Any]) -> None:
-    """Refuse a table's destination before the work, not after."""
+def check_out(
+    out: Path | None, files: Sequence[object], reading: dict[str, Any], report: Path | None = None, lang: str = "en"
+) -> None:
+    """Refuse a table's or a report's destination, or an unknown language, before the work and not after."""
+    from trafficast.outputs import tables
     from trafficast.outputs.files import check_destination
-    from trafficast.outputs.tables import SUFFIXES
+    from trafficast.outputs.report import page
+    from trafficast.outputs.words import Words
 
-    if out:
-        check_destination(out, SUFFIXES, [*files, *reading.values()])
+    Words(lang)
+    for path, suffixes in ((out, tables.SUFFIXES), (report, page.SUFFIXES)):
+        if path:
+            check_destination(path, suffixes, [*files, *reading.values()])
 
 
 @commands.command()

@@ -14,6 +14,8 @@ from trafficast.inputs.options import Reading
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Counts, in one file or several.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table here; the ending sets the format.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a report: one page that works offline.")]
+Lang = Annotated[str, typer.Option(metavar="en|zh", help="The report's language: English or Chinese.")]
 Level = Annotated[float, typer.Option(metavar="PERCENT", help="How often an interval should hold the outcome.")]
 HORIZON = typer.Option(metavar="12|1h", help="How far ahead: a number of slots, or a time.")
 Settings = Annotated[

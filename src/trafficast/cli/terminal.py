@@ -43,19 +43,22 @@ def show(table: "pl.DataFrame", title: str = "", stderr: bool = False) -> None:
         console.print(f"and {len(table) - _MOST_ROWS:,} more rows; --out writes them all")
 
 
-def deliver(result: "Result", out: Path | None, summary: "dict[str, pl.DataFrame]") -> None:
+def deliver(
+    result: "Result", out: Path | None, summary: "dict[str, pl.DataFrame]", report: Path | None = None, lang: str = "en"
+) -> None:
     """The table goes to `out`, or as CSV into a pipe. The titled summary goes wherever a person will see it."""
     from trafficast.outputs.tables import write_csv
 
     piped = out is None and not sys.stdout.isatty()
     if out:
         result.save(out)
+    if report:
+        result.report(report, lang)
     for title, table in summary.items():
         show(table, title, stderr=piped)
     if piped:
         write_csv(result.to_polars(), sys.stdout.buffer)
-    elif out:
-        say(f"Wrote {out}")
+    say(*(f"Wrote {path}" for path in (out, report) if path))
 
 
 @contextmanager

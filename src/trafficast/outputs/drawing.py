@@ -1,0 +1,162 @@
+"""A drawn chart, and the pieces of SVG that every kind shares.
+
+Text is placed by percentages and marks are stretched, so one drawing fits a page of any width
+with its lettering at full size.
+"""
+
+import base64
+import struct
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+from unicodedata import east_asian_width
+
+import numpy as np
+
+from trafficast.numerics.arrays import Floats, Ints
+from trafficast.outputs.axes import Ticks
+from trafficast.outputs.files import Destination, check_destination, replacing
+
+INK, GREY, RULE, PALE = "#1c2733", "#5d6b7a", "#e3e8ee", "#f1f3f6"
+BLUE, ORANGE, GREEN, RED, SLATE = "#1763cf", "#dd7412", "#0f8b74", "#c9302c", "#55657a"
+PALETTE = (BLUE, ORANGE, GREEN, "#8250c4", RED, "#a88a00", "#1c9fc4", "#c4508f", SLATE)
+FONT = "Inter,-apple-system,'Segoe UI',Roboto,Arial,'PingFang SC','Microsoft YaHei','Noto Sans CJK SC',sans-serif"
+WIDTH = 720  # of the plotting area in a file; a page stretches it
+_FINE = 2  # marks are placed on a grid of half pixels
+_RIGHT = 20
+
+
+@dataclass(frozen=True, repr=False)
+class Chart:
+    """`.svg` is the text of a file, `.save` writes one, and a notebook or a report page shows it."""
+
+    body: str
+    height: int
+    left: int  # room for labels beside and below the plotting area
+    foot: int
+    title: str = ""
+    legend: Mapping[str, str] = field(default_factory=dict)  # name: colour
+    y_label: str = ""
+    hover: Mapping[str, Any] | None = None  # what a page shows under the pointer; see report/templates/page.js
+
+    @property
+    def svg(self) -> str:
+        width = self.left + WIDTH + _RIGHT
+        head = [text(8, 22, self.title, f'font-size="15" font-weight="600" fill="{INK}"')] if self.title else []
+        x, y = 8, 44 if self.title else 18
+        for name, colour in self.legend.items():
+            if x > 8 and x + text_width(name) + 16 > width:
+                x, y = 8, y + 18
+            head += [
+                f'<rect x="{x}" y="{y - 9}" width="10" height="10" rx="2" fill="{colour}"/>',
+                text(x + 15, y, name),
+            ]
+            x += text_width(name) + 32
+        y += 20 if self.legend else 0
+        head += [text(8, y, self.y_label)] if self.y_label else []
+        top = y + (14 if self.y_label else -4)
+        height = top + self.height + self.foot + 4
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
+            f'font-family="{FONT}" font-size="12" fill="{GREY}" role="img"><title>{escape(self.title)}</title>'
+            f'<rect width="100%" height="100%" fill="#fff"/>{"".join(head)}'
+            f'<svg x="{self.left}" y="{top}" width="{WIDTH}" height="{self.height}" overflow="visible">'
+            f"{self.body}</svg></svg>"
+        )
+
+    def save(self, path: Destination) -> None:
+        check_destination(path, [".svg"])
+        with replacing(path) as temporary:
+            temporary.write_text(self.svg, "utf-8")
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        return f"Chart({self.title!r}): .save('chart.svg') writes it"
+
+
+def framed(marks: str, height: int, x: Ticks, y: Ticks, x_label: str = "", rules: str = "y", **parts: Any) -> Chart:
+    """Marks among their axes. `rules` names the axes whose ticks run right across."""
+    body = []
+    for share, label in y:
+        level = round(height * (1 - share), 1)
+        body += [rule(0, level, "100%", level, RULE)] if "y" in rules else []
+        body.append(text(-8, round(level + 4, 1), label, 'text-anchor="end"'))
+    crowded = sum(text_width(label) + 12 for _, label in x) > 280
+    for at, (share, label) in enumerate(x):
+        place = percent(share)
+        spare = ' class="spare"' if crowded and at % 2 else ""  # a narrow page leaves these out
+        body.append(rule(place, 0 if "x" in rules else height, place, height + 4, RULE))
+        body.append(text(place, height + 18, label, f'text-anchor="{"end" if share > 0.97 else "middle"}"{spare}'))
+    body += [text("50%", height + 38, x_label, 'text-anchor="middle"')] if x_label else []
+    left = max((text_width(label) for _, label in y), default=10) + 12
+    return Chart("".join(body) + marks, height, left, 44 if x_label else 24, **parts)
+
+
+def stretched(marks: str, height: int, fit: str = "none") -> str:
+    """Marks drawn by `trace`, stretched over the plotting area."""
+    return (
+        f'<svg width="100%" height="{height}" viewBox="0 0 {WIDTH * _FINE} {height * _FINE}" '
+        f'preserveAspectRatio="{fit}" overflow="visible" fill="none" stroke-linejoin="round" stroke-linecap="round">'
+        f"{marks}</svg>"
+    )
+
+
+def trace(x: Floats, y: Floats, height: int, dots: bool = False) -> str:
+    """Path data through shares of the width and height. It breaks at gaps, and a lone point is a dot."""
+    seen = np.isfinite(x) & np.isfinite(y)
+    across, down = x[seen] * WIDTH * _FINE, np.rint((1 - y[seen]) * height * _FINE).astype(int)
+    if dots:
+        return "".join(f"M{a} {b}h0" for a, b in np.unique(np.column_stack([across, down]).astype(int), axis=0))
+    # Relative moves repeat, and so pack well.
+    moves = [f"{a:g} {b}" for a, b in zip(np.diff(across).round(3).tolist(), np.diff(down).tolist(), strict=True)]
+    return "".join(
+        f"M{across[first]:.1f} {down[first]}l{' '.join(moves[first : end - 1]) or '0 0'}" for first, end in runs(seen)
+    )
+
+
+def runs(seen: Any) -> list[tuple[int, int]]:
+    """The first and end of each unbroken run, counted among the points that are seen."""
+    starts = np.flatnonzero(np.diff(np.flatnonzero(seen), prepend=-2) > 1).tolist()
+    return list(zip(starts, [*starts[1:], int(seen.sum())], strict=False))
+
+
+def stroke(path: str, colour: str, width: float, more: str = "") -> str:
+    return f'<path d="{path}" stroke="{colour}" stroke-width="{width}" vector-effect="non-scaling-stroke" {more}/>'
+
+
+def rule(x1: float | str, y1: float, x2: float | str, y2: float, colour: str, dashed: bool = False) -> str:
+    dashes = ' stroke-dasharray="4 3"' if dashed else ""
+    return f'<line x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}" stroke="{colour}"{dashes}/>'
+
+
+def text(x: float | str, y: float, words: str, style: str = "") -> str:
+    printable = words if words.isprintable() else "".join(c if c.isprintable() else " " for c in words)
+    return f'<text x="{x}" y="{y}" {style}>{escape(printable)}</text>'
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.2f}%"
+
+
+def text_width(words: str) -> int:
+    return sum(12 if east_asian_width(letter) in "WF" else 7 for letter in words)
+
+
+def picture(cells: Ints, colours: Sequence[str], height: int) -> str:
+    """One pixel for each cell, stretched over the plotting area: far smaller than a rectangle each."""
+
+    def chunk(kind: bytes, content: bytes) -> bytes:
+        return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+
+    rows, columns = cells.shape
+    png = b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">IIBBBBB", columns, rows, 8, 3, 0, 0, 0))
+    png += chunk(b"PLTE", bytes.fromhex("".join(colours).replace("#", "")))
+    png += chunk(b"IDAT", zlib.compress(np.insert(cells.astype(np.uint8), 0, 0, 1).tobytes())) + chunk(b"IEND", b"")
+    return (
+        f'<image width="100%" height="{height}" preserveAspectRatio="none" image-rendering="optimizeSpeed" '
+        f'style="image-rendering:pixelated" href="data:image/png;base64,{base64.b64encode(png).decode()}"/>'
+    )
