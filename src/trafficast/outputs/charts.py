@@ -5,7 +5,6 @@ NaN is a gap. Series are given by name, and take `colours` in order.
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from math import cos, radians
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ import numpy as np
 from trafficast.numerics.arrays import Floats
 from trafficast.outputs import drawing
 from trafficast.outputs.axes import Axis, Scale
-from trafficast.outputs.drawing import GREY, INK, PALE, PALETTE, RED, WIDTH, Chart, framed, percent, rule, stroke, text
+from trafficast.outputs.drawing import GREY, INK, PALE, PALETTE, RED, Chart, framed, percent, rule, stroke, text
+from trafficast.outputs.maps import MapView
 from trafficast.outputs.words import Words, number
 
 __all__ = ["Chart", "bars", "heat_map", "lines", "scatter", "tracks"]
@@ -168,29 +168,26 @@ def scatter(
 
 
 def tracks(
-    paths: Mapping[str, Sequence[Any]], shapes: Mapping[str, Any] | None = None, *, title: str = "", height: int = 460
+    paths: Mapping[str, Sequence[Any]],
+    shapes: Mapping[str, Any] | None = None,
+    *,
+    title: str = "",
+    height: int = 480,
+    lang: str = "en",
 ) -> Chart:
-    """A map, north up: faint `paths` by group, under bold `shapes`. Each is an array of (longitude, latitude) rows."""
+    """A map, north up, of faint `paths` by group round bold `shapes`. Each is an array of (longitude, latitude)."""
     gap = np.full((1, 2), np.nan)
     groups = {name: np.concatenate([gap, *(p for path in group for p in (path, gap))]) for name, group in paths.items()}
     bold = {name: np.asarray(shape, float) for name, shape in (shapes or {}).items()}
-    points = np.concatenate([gap, *groups.values(), *bold.values()])
-    low, high = np.fmin.reduce(points), np.fmax.reduce(points)
-    ground = np.array([cos(radians((low[1] + high[1]) / 2)), 1])  # a degree of longitude shrinks towards the poles
-    size = np.array([WIDTH, height])
-    zoom = 0.94 * (size / np.maximum((high - low) * ground, 1e-6)).min()
-
-    def path(line: Floats) -> str:
-        x, y = (0.5 + (line - (low + high) / 2) * ground * zoom / size).T
-        return drawing.trace(np.rint(x * WIDTH * 2) / WIDTH / 2, y, height)
-
+    view = MapView.of(np.concatenate([gap, *groups.values()]), np.concatenate([gap, *bold.values()]), height)
     legend = dict(zip(groups, cycle([PALETTE[0], *PALETTE[2:4]])))
-    marks = [stroke(path(group), legend[name], 0.8, 'opacity=".45"') for name, group in groups.items()]
+    marks = [stroke(view.trace(group), legend[name], 0.8, 'opacity=".5"') for name, group in groups.items()]
     for (name, shape), colour in zip(bold.items(), cycle([RED, PALETTE[1], INK, *PALETTE[5:]])):
         legend[name] = colour
-        marks += [stroke(path(shape), "#fff", 6), stroke(path(shape), colour, 3)]
-    sea = f'<rect width="100%" height="{height}" rx="6" fill="{PALE}"/>'
-    return Chart(sea + drawing.stretched("".join(marks), height, "xMidYMid"), height, 8, 4, title, legend)
+        marks += [stroke(view.trace(shape), "#fff", 6), stroke(view.trace(shape), colour, 3)]
+    sea = f'<rect width="100%" height="{height}" fill="{PALE}"/>'
+    body = f'<svg width="100%" height="{height}">{sea}{drawing.stretched("".join(marks), height, "xMidYMid")}</svg>'
+    return Chart(body, height, 8, 4, title, legend, view.caption(Words(lang)))
 
 
 def _band(x: Floats, band: Floats, colour: str, height: int) -> str:

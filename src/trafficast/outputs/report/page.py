@@ -54,6 +54,7 @@ class Table:
     rows: pl.DataFrame
     title: str = ""
     most: int = 200
+    total: int = 0  # the rows that there were, if some are gone already
 
 
 @dataclass(frozen=True)

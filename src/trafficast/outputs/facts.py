@@ -1,0 +1,33 @@
+"""What a run was given and how it was set, for a report's last section and a workbook's last sheet."""
+
+from trafficast.flows.flows import Flows
+from trafficast.models.model import Model
+from trafficast.models.settings import settings_of
+from trafficast.outputs.words import Words
+
+
+def of_flows(flows: Flows, say: Words) -> dict[str, str]:
+    grid, calendar = flows.grid, flows.calendar
+    facts = {
+        say("Series"): f"{len(flows.ids):,}",
+        say("Slot length"): say.length(flows.step),
+        say("Counts"): say.period(grid, 0, len(flows)),
+        say("Time zone"): grid.zone if grid.zone_known else None,
+        say("Holiday calendar"): calendar.country or say("none: weekends only"),
+        say("Special days"): str(len(calendar.special) or ""),
+        say("Service hours"): flows.hours and flows.hours.text,
+        say("Covariates"): ", ".join(flows.covariates),
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def of_model(model: Model, say: Words) -> str:
+    """Every setting, as `--set` takes it."""
+    values = {name: getattr(model, name) for name in settings_of(type(model))}
+    return "; ".join(f"{name}={_spelled(value)}" for name, value in values.items()) or say("none")
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)

@@ -1,0 +1,94 @@
+"""Sections that several kinds of report share: data health, and the record of the run."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from trafficast.flows.flows import Flows
+from trafficast.flows.health import FINDINGS, Health, State
+from trafficast.outputs import charts
+from trafficast.outputs.drawing import ORANGE, PALE, RED
+from trafficast.outputs.headings import faults, readable
+from trafficast.outputs.report.page import Answer, Block, Facts, Section, Table
+from trafficast.outputs.words import Words
+
+_MAP_SERIES, _MAP_COLUMNS = 24, 240
+
+
+def attention(sentences: Sequence[str], say: Words) -> Answer:
+    if not sentences:
+        return Answer(say("What needs attention"), [say("Nothing stands out.")], "good")
+    return Answer(say("What needs attention"), sentences, "warn")
+
+
+def about(facts: Mapping[str, str], remarks: Sequence[str], say: Words) -> Section:
+    log = [Table(pl.DataFrame({say("Remarks from the run"): list(remarks)}))] if remarks else []
+    return Section(say("About this report"), [Facts(facts), *log])
+
+
+def usable_share(health: Health) -> float:
+    """The percentage of the values expected that are there and sound. It is never rounded up to 100."""
+    sound = np.count_nonzero(health.states == State.OK)
+    return 1000 * sound // max(sound + int((health.summary["missing"] + health.summary["faulty"]).sum()), 1) / 10
+
+
+def health_sentence(health: Health, say: Words) -> str:
+    missing, faulty = (int(health.summary[name].sum()) for name in ("missing", "faulty"))
+    if not missing + faulty:
+        return say("No value is missing or plainly faulty.")
+    return say(
+        "{share}% of the values are usable: {missing} missing, {faulty} plainly faulty.",
+        share=usable_share(health),
+        missing=missing,
+        faulty=faulty,
+    )
+
+
+def health_section(flows: Flows, health: Health, say: Words, most: int = 10) -> Section:
+    """Where and when the counts are unsound, and the `most` gravest findings."""
+    blocks: list[Block] = [health_sentence(health, say)]
+    if (health.states >= State.NOT_IN_SERVICE).any():
+        blocks.append(_health_map(flows, health, say))
+    if len(health.findings):
+        blocks.append(
+            Table(
+                findings_table(health.findings, flows, say, most), say("Gravest findings"), most, len(health.findings)
+            )
+        )
+    return Section(say("Data health"), blocks)
+
+
+def findings_table(findings: pl.DataFrame, flows: Flows, say: Words, most: int) -> pl.DataFrame:
+    gravest = findings.sort(pl.col("kind").cast(pl.Enum(FINDINGS)), -pl.col("cells"), maintain_order=True).head(most)
+    times = [in_words(gravest[name], flows, say) for name in ("start", "end")]
+    return readable(gravest.with_columns(*times, pl.col("cells").replace(0, None)), say)
+
+
+def health_flags(health: Health, say: Words) -> list[str]:
+    """For each series, its gravest finding, unless that is only an odd gap."""
+    words = faults(say)
+    rows = health.summary.select("status", "usable").iter_rows()
+    return ["" if status == "ok" or (status == "gap" and usable > 95) else words[status] for status, usable in rows]
+
+
+def in_words(stamps: pl.Series, flows: Flows, say: Words) -> pl.Series:
+    words = [when and say.moment(when, flows.step, year=True) for when in stamps]
+    return pl.Series(stamps.name, words, pl.String)
+
+
+def _health_map(flows: Flows, health: Health, say: Words) -> charts.Chart:
+    kinds = {say("sound"): "#cfe3d9", say("closed"): PALE, say("out of service"): "#9aa5b1"}
+    kinds |= {say("missing"): ORANGE, say("faulty"): RED}
+    kind_of = np.array([0, 1, 1, 2, 3, *[4] * (len(State) - State.NEGATIVE)], np.uint8)
+    worst = np.argsort(-np.count_nonzero(health.states >= State.NOT_IN_SERVICE, 0), kind="stable")[:_MAP_SERIES]
+    starts = np.arange(0, len(flows), -(-len(flows) // _MAP_COLUMNS))
+    cells = kind_of[health.states[:, worst]]
+    gravest, mildest = np.maximum.reduceat(cells, starts), np.minimum.reduceat(cells, starts)
+    title = say("The worst state in each stretch of time")
+    if len(worst) < len(flows.ids):
+        title = say.join(title, say("(the {n} series most affected)", n=len(worst)))
+    rows, columns = [flows.ids[at] for at in worst], flows.grid.wall(starts)
+    return charts.heat_map(
+        np.where(gravest > 1, gravest, mildest).T, rows, columns, kinds=kinds, title=title, lang=say.lang
+    )

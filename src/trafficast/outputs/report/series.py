@@ -1,0 +1,145 @@
+"""Pictures of each series, within a budget that keeps a page of a thousand series small."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from trafficast.flows.flows import Flows, rows_of
+from trafficast.flows.service import day_start
+from trafficast.numerics import gaps
+from trafficast.numerics.arrays import Floats, Ints, Mask
+from trafficast.outputs import charts
+from trafficast.outputs.axes import Axis
+from trafficast.outputs.report.page import Block, Browser, Entry
+from trafficast.outputs.words import Words
+
+MOST_SERIES = 1000
+_VALUES = 400_000  # that one kind of chart may draw, over all series
+_MOST_VALUES = 4200  # in one chart
+
+
+def budget(flows: Flows) -> int:
+    """The number of values that one chart of one series may draw."""
+    return min(_VALUES // min(len(flows.ids), MOST_SERIES), _MOST_VALUES)
+
+
+def browser(
+    entries: Sequence[Entry], sizes: Floats, panel: Callable[[int], list[Block]], value_label: str, say: Words
+) -> list[Block]:
+    """The series, largest first. `entries`, `sizes` and `panel` go by column. Of too many, the flagged are kept."""
+    ranked = np.argsort(-gaps.zero_filled(sizes), kind="stable").tolist()
+    kept = set(sorted(ranked, key=lambda at: not entries[at].flag)[:MOST_SERIES])
+    order = [at for at in ranked if at in kept]
+    listing = Browser([entries[at] for at in order], lambda place: panel(order[place]), value_label)
+    if len(order) == len(entries):
+        return [listing]
+    cut = say("Shown: {shown} of {n} series, the flagged and the largest.", shown=len(order), n=len(entries))
+    return [cut, listing]
+
+
+def together(values: Floats, usual: Floats) -> Floats:
+    """The sum over series. It is a gap, and not a dip, where over a twentieth of the `usual` flow is missing."""
+    weight = gaps.zero_filled(usual)
+    there = ~np.isnan(values)
+    return np.where(there.any(1) & (there @ weight >= 0.95 * weight.sum()), np.nansum(values, 1), np.nan)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Rows along a chart's foot. Where they are too many, each point is the mean of several."""
+
+    flows: Flows
+    blocks: Ints  # point x slot: the rows behind each point
+    say: Words
+
+    @classmethod
+    def of(cls, flows: Flows, first: int, end: int, most: int, say: Words, turn: int = 0) -> "Timeline":
+        """At most about `most` points, one of which begins at the row `turn`."""
+        size = _even_size(-(-(end - first) // most), flows.step.per_day)
+        starts = np.arange(first - (first - turn) % size, end, size)
+        return cls(flows, starts[:, None] + np.arange(size), say)
+
+    @cached_property
+    def axis(self) -> Axis:
+        return Axis.of(self.flows.grid.wall(self.blocks[:, 0]), self.say)
+
+    @property
+    def unit(self) -> str:
+        say, step, size = self.say, self.flows.step, self.blocks.shape[1]
+        each = say("per {length}", length=say.length(step).removeprefix("1 ")) if self.flows.additive else ""
+        merged = say("(averaged over {length})", length=say.length(step, size)) if size > 1 else ""
+        return say.join(each, merged)
+
+    def points(self, values: Floats, first: int = 0) -> Floats:
+        """`values`, whose first row is `first`, at each point."""
+        return gaps.mean(rows_of(values, self.blocks - first), 1)
+
+
+@dataclass(frozen=True)
+class Folding:
+    """The latest rows laid out as days x slots; daily data as weekdays x weeks; monthly data as years x months."""
+
+    cells: Ints  # row x column x slot: the rows behind each cell, or -1
+    rows: Axis
+    columns: Axis
+    title: str
+    say: Words
+
+    @classmethod
+    def of(cls, flows: Flows, most: int, say: Words) -> "Folding | None":
+        step = flows.step
+        if step.per_day > 1:
+            cells, rows, columns = _by_day(flows, most, say)
+            title = say("Day by day")
+        elif step.per_day:
+            weeks = _wrapped(len(flows), int(flows.clock().days.weekday[0]), 7)[-min(most // 7, 53) :]
+            cells, rows = weeks.T[..., None], [say.weekday(day) for day in range(7)]
+            mondays = flows.grid.wall(weeks.max(1) - (weeks.argmax(1)))
+            columns, title = Axis.of(mondays, say, cells=True), say("Week by week")
+        elif step.months and step.season > 1:
+            start = flows.grid.wall(np.array([0]))[0].item()
+            years = _wrapped(len(flows), (start.month - 1) // step.months, step.season)
+            cells, rows = years[-20:, :, None], [str(start.year + at) for at in range(len(years))][-20:]
+            months = range((start.month - 1) % step.months + 1, 13, step.months)
+            columns, title = Axis.of([say.month_name(month) for month in months], say, True), say("Year by year")
+        else:
+            return None
+        return cls(cells, Axis.of(rows, say, cells=True), columns, title, say)
+
+    def chart(self, values: Floats) -> charts.Chart:
+        """One series' heat map. A cell of several slots shows their mean."""
+        cells = gaps.mean(rows_of(values, self.cells), 2)
+        return charts.heat_map(cells, self.rows, self.columns, title=self.title, lang=self.say.lang)
+
+
+def usual_flow(flows: Flows, serving: Mask | bool = True) -> Floats:
+    """Each series' recent mean, or 0 for one that is not `serving`."""
+    return np.asarray(gaps.zero_filled(gaps.mean(flows.values[-4 * max(flows.step.season, 6) :])) * serving)
+
+
+def _by_day(flows: Flows, most: int, say: Words) -> tuple[Ints, list[str], Axis]:
+    begins = day_start(flows)
+    clock = replace(flows, calendar=replace(flows.calendar, day_start=begins)).clock()
+    size = _even_size(-(-14 * clock.per_day // most), clock.per_day)
+    table = np.pad(clock.table, ((0, 0), (0, -clock.per_day % size)), constant_values=-1)
+    days = min(most * size // clock.per_day, 21)
+    seconds = (begins + np.arange(0, clock.per_day, size) * flows.step.seconds).astype("datetime64[s]")
+    times = [f"{when:%H:%M}" for when in seconds.tolist()]
+    hours = [(at / len(times), time) for at, time in enumerate(times) if time[3:] == "00" and int(time[:2]) % 3 == 0]
+    columns = Axis.of(times, say, cells=True)
+    labels = [say.day(day) for day in clock.days.dates[-days:].tolist()]
+    return table.reshape(len(table), -1, size)[-days:], labels, replace(columns, ticks=hours or columns.ticks)
+
+
+def _wrapped(rows: int, lead: int, width: int) -> Ints:
+    """Row numbers in lines of `width`, after `lead` blanks."""
+    return np.pad(np.arange(rows), (lead, -(rows + lead) % width), constant_values=-1).reshape(-1, width)
+
+
+def _even_size(least: int, per_day: int) -> int:
+    """The fewest slots, from `least` up, that divide a day or make whole days."""
+    if per_day and least > per_day:
+        return -(-least // per_day) * per_day
+    return next((size for size in range(least, per_day + 1) if per_day % size == 0), least)
