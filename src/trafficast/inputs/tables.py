@@ -1,44 +1,129 @@
-"""A file or frame as a Polars table."""
+"""A file or frame as a Polars table that knows where its rows came from."""
 
-from os import PathLike
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from trafficast.errors import InputError
+from trafficast.inputs.columns import CellError, Coded, numbers, unescaped
+from trafficast.inputs.containers import OVERFLOW, Scan, scans
+from trafficast.inputs.header import is_prose
+from trafficast.inputs.sources import expand
+from trafficast.inputs.times import times
+from trafficast.numerics.arrays import Ints, Mask
+
+__all__ = ["Table", "expand", "load_table", "numbers", "scans", "times"]
 
 
-def load_table(source: Any) -> pl.DataFrame:
-    """A CSV or Parquet file, or a Polars or pandas frame. CSV cells stay text, so ids are never merged."""
-    if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return source.lazy().collect()
-    if not isinstance(source, str | PathLike):
-        return pl.from_pandas(source)
-    path = Path(source)
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    try:
-        return pl.read_parquet(path) if path.suffix == ".parquet" else pl.read_csv(path, infer_schema=False)
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"{path} cannot be read as a table: {str(error).splitlines()[0]}") from None
+@dataclass(frozen=True)
+class Table:
+    """The data rows of one file, sheet or frame."""
+
+    scan: Scan
+    frame: pl.DataFrame
+    kept: Ints | None = None  # the rows of the scan that remain, unless they are its first ones
+    remarks: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, scan: Scan, columns: Sequence[str] | None = None) -> "Table":
+        """All columns or some, without empty rows and footnotes."""
+        try:
+            frame = (scan.lazy if columns is None else scan.lazy.select(columns)).collect()
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise _unreadable(scan, error) from None
+        table = cls(scan, frame, remarks=scan.remarks)._without_footnotes()._without_empty_rows()
+        if OVERFLOW in frame.columns and table.frame[OVERFLOW].count():
+            beyond = table.frame[OVERFLOW].str.strip_chars().ne("").arg_true()
+            if len(beyond):
+                raise InputError(
+                    f"{table.place(beyond[0])}: there are more cells than the header's {frame.width - 1}. "
+                    f"Put quotes round any cell that holds {scan.separator!r}."
+                )
+        return replace(table, frame=table.frame.drop(OVERFLOW, strict=False))
+
+    def row(self, index: int) -> int:
+        """The number under which the user sees a row of `frame`."""
+        return self.scan.first_row + int(index if self.kept is None else self.kept[index])
+
+    def place(self, index: int) -> str:
+        return f"{self.scan.name}, row {self.row(index)}"
+
+    def without(self, rows: Mask, what: str = "") -> "Table":
+        """The other rows. A remark says `what` was left out."""
+        if not rows.any():
+            return self
+        count, first = np.count_nonzero(rows), self.row(int(rows.argmax()))
+        remark = f"Left out {what}: row {first}" + (f" and {count - 1:,} more" if count > 1 else "")
+        kept = np.flatnonzero(~rows) if self.kept is None else self.kept[: len(rows)][~rows]
+        return Table(self.scan, self.frame.filter(~rows), kept, self.remarks + (remark,) * bool(what))
+
+    def names(self, cells: pl.Series) -> pl.Series:
+        """Cells as the names that the user means."""
+        if cells.dtype.is_float():
+            return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return unescaped(cells) if self.scan.separator else cells.cast(pl.String)
+
+    def numbers(self, cells: pl.Series, decimal: str | None = None) -> pl.Series:
+        """Cells as numbers. Only where commas do not part the cells may 1,234 have a decimal comma."""
+        return numbers(cells, decimal, "." if self.scan.separator in (None, ",") else None)
+
+    @contextmanager
+    def locating(self, *columns: str) -> Iterator[None]:
+        """Give the error about a cell of these columns its file, row and column."""
+        try:
+            yield
+        except CellError as error:
+            cell = pl.Series([error.cell]).cast(pl.String)[0]
+            found = [
+                (at, name) for name in columns if (at := self.frame[name].cast(pl.String).index_of(cell)) is not None
+            ]
+            where = f"{self.place(min(found)[0])}, column {min(found)[1]}" if found else self.scan.name
+            error.args = (f"{where}: {error}",)
+            raise
+
+    def _without_footnotes(self) -> "Table":
+        end = len(self.frame)
+        while end and self.scan.first_row > 1 and self.frame.width > 1:
+            cells = [cell for cell in self.frame.row(end - 1) if cell and cell.strip()]
+            if not is_prose(cells) or len(cells) >= max(len(self.scan.columns), 2) > len(cells) - 1:
+                break
+            end -= 1
+        notes = [
+            at for at, row in enumerate(self.frame[end:].rows(), end) if any(cell and cell.strip() for cell in row)
+        ]
+        remarks = (f"Left out the notes from row {self.row(notes[0])} on",) if notes else ()
+        return replace(self, frame=self.frame.head(end), remarks=self.remarks + remarks)
+
+    def _without_empty_rows(self) -> "Table":
+        if sum(count == 0 for count in self.frame.null_count().row(0)) > 1:
+            return self
+        first = pl.first().cast(pl.String, strict=False).str.strip_chars().fill_null("") == ""
+        empty = pl.all_horizontal(first, *(pl.nth(at).is_null() for at in range(1, self.frame.width)))
+        return self.without(self.frame.select(empty).to_series().to_numpy())
 
 
-def times(column: pl.Series) -> pl.Series:
-    try:
-        return (
-            column.str.to_datetime()
-            if column.dtype == pl.String
-            else column.cast(pl.Datetime("us"))
-            if column.dtype == pl.Date
-            else column
-        )
-    except pl.exceptions.PolarsError:
-        raise InputError(f"The column {column.name} does not hold times such as 2024-03-25 08:00.") from None
+def load_table(source: Any, *, encoding: str | None = None, sheet: str | None = None) -> pl.DataFrame:
+    """The rows of a file, an archive, a glob, a frame or a list of those. Cells of text files stay text.
+
+    For row numbers in messages, or only some columns, use `Table.read` on each of `scans(source)`.
+    """
+    frames = []
+    for scan in scans(source, encoding=encoding, sheet=sheet):
+        table = Table.read(scan)
+        coded = map(Coded.of, table.frame if scan.separator else ())
+        frames.append(table.frame.with_columns(table.names(text.values).gather(text.codes) for text in coded))
+    return pl.concat(frames, how="diagonal_relaxed")
 
 
-def numbers(column: pl.Series) -> pl.Series:
-    try:
-        return column.cast(pl.Float64).fill_nan(None)
-    except pl.exceptions.PolarsError:
-        raise InputError(f"The column {column.name} holds something other than numbers.") from None
+def _unreadable(scan: Scan, error: Exception) -> InputError:
+    """Polars does not say where a text file is broken, so look."""
+    for row, line in enumerate(scan.text.read().split(b"\n") if scan.text else (), 1):
+        if "utf-8" in str(error).lower() and "\ufffd" in line.decode(errors="replace"):
+            return InputError(f"{scan.name}, row {row}: this is not UTF-8 text. Name the encoding with --encoding.")
+        if "utf-8" not in str(error).lower() and row >= scan.first_row and line.count(b'"') % 2:
+            return InputError(f"{scan.name}, row {row}: a quote is not closed. Close it, or fetch the file again.")
+    return InputError(f"{scan.name} cannot be read as a table: {str(error).splitlines()[0]}")

@@ -1,0 +1,105 @@
+"""Columns as their distinct values, as numbers and as names."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from trafficast.errors import InputError
+from trafficast.numerics.arrays import Ints
+
+MISSING = re.compile(
+    r"(?i)^(|[-–—.…/?*x:]+|na|n/a|n\.a\.?|nan|nat|null|none|missing|no data|\\n|#[a-z/0]+[!?]?|无|缺失?)$"
+)
+_NUMBER = r"^[+-]?((\d+|[1-9]\d?\d?(GROUP\d{3})+|[1-9]\d?(GROUP\d\d)+GROUP\d{3})(MARK\d*)?|MARK\d+)([eE][+-]?\d+)?$"
+_OTHER = {".": ",", ",": "."}
+
+
+class CellError(InputError):
+    """A cell that cannot be read. Inside `Table.locating`, the message gains the file and the row."""
+
+    def __init__(self, cell: object, problem: str) -> None:
+        super().__init__(f"{str(cell)[:80]!r} {problem}")
+        self.cell = cell
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column as `values[codes]`. Ids and stamps repeat, so work on `values` costs next to nothing."""
+
+    values: pl.Series
+    codes: Ints
+
+    @classmethod
+    def of(cls, column: pl.Series) -> "Coded":
+        if column.dtype in (pl.String, pl.Null):
+            categories = pl.Categories.random()
+            coded = column.cast(pl.Categorical(categories))
+            values, codes = categories.to_series(), coded.to_physical()
+        else:
+            values = column.unique().drop_nulls()
+            numbered = pl.int_range(len(values), dtype=pl.UInt32, eager=True)
+            codes = column.to_physical().replace_strict(values.to_physical(), numbered, default=None)
+        if codes.null_count():
+            values, codes = values.extend_constant(None, 1), codes.fill_null(len(values))
+        return cls(values.alias(column.name), codes.to_numpy())
+
+    def pairs(self, other: "Coded") -> tuple[pl.Series, pl.Series, Ints]:
+        """The distinct pairs of values that two columns hold, and each row's pair."""
+        width = len(other.values)
+        both = Coded.of(pl.Series(self.codes.astype(np.int64) * width + other.codes))
+        return self.values.gather(both.values // width), other.values.gather(both.values % width), both.codes
+
+
+def plain(column: pl.Series) -> pl.Series:
+    """Cells as text without padding or full-width forms. A word for "missing" is null."""
+    text = column.cast(pl.String).str.normalize("NFKC").str.strip_chars(" \t\r\n\0'\"")
+    return text.set(text.str.contains(MISSING.pattern).fill_null(False), None)
+
+
+def unescaped(text: pl.Series) -> pl.Series:
+    """Names from a text file, without padding and without the apostrophe that keeps a spreadsheet from running them."""
+    text = text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True).str.strip_chars(" \t\r\n\0\u3000")
+    return text.str.replace(r"^'('*[=+\-@\t\r])", "$1")
+
+
+def numbers(column: pl.Series, decimal: str | None = None, usual: str | None = ".") -> pl.Series:
+    """A column as floats, null where missing.
+
+    The decimal mark is `decimal`, or else the one that fits every cell. If both do, as in 1,234, it is the `usual` one.
+    """
+    if decimal and decimal not in _OTHER:
+        raise InputError(f"The decimal mark is . or , and not {decimal!r}.")
+    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+        column = column.cast(pl.String)
+    values = column.cast(pl.Float64, strict=False)
+    if column.dtype == pl.String:
+        doubted = (decimal or usual) != "." and column.str.contains(".", literal=True).any()
+        if doubted or values.null_count() > column.null_count():
+            coded = Coded.of(column)
+            values = _spelled(coded.values, decimal, usual).gather(coded.codes)
+    if column.dtype.is_integer() or values.is_finite().all():
+        return values
+    if (endless := values.is_infinite()).any():
+        raise CellError(column.filter(endless)[0], "is not a finite number. Correct it, or leave the cell empty.")
+    return values.fill_nan(None)
+
+
+def _spelled(cells: pl.Series, decimal: str | None, usual: str | None) -> pl.Series:
+    text = plain(cells).str.replace("−", "-")
+    read = {mark: _with_mark(text, mark) for mark in decimal or _OTHER}
+    mark = min(read, key=lambda mark: (read[mark].null_count(), mark != usual))
+    if len(bad := cells.filter(read[mark].is_null() & text.is_not_null())):
+        raise CellError(bad[0], "is not a number. Correct it, or leave the cell empty.")
+    other = read.get(_OTHER[mark], read[mark])
+    if not usual and other.null_count() == text.null_count() and len(unclear := cells.filter(other != read[mark])):
+        raise CellError(unclear[0], "may have a decimal mark or a thousands mark. Give --decimal . or --decimal ,")
+    return read[mark]
+
+
+def _with_mark(text: pl.Series, mark: str) -> pl.Series:
+    group = f"[{_OTHER[mark]} '’]"
+    fits = text.str.contains(_NUMBER.replace("GROUP", group).replace("MARK", f"[{mark}]"))
+    digits = text.str.replace_all(group, "").str.replace(",", ".", literal=True)
+    return digits.cast(pl.Float64, strict=False).set(~fits.fill_null(False), None)
