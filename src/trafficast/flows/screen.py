@@ -12,15 +12,19 @@ from numpy.typing import NDArray
 
 from trafficast.flows.calendar import HOLIDAY, KINDS
 from trafficast.flows.clock import Clock
-from trafficast.flows.flows import Flows, rows_of
+from trafficast.flows.flows import Flows
+from trafficast.flows.runs import Runs, cells_of
 from trafficast.flows.service import tally
+from trafficast.flows.step import HOUR
 from trafficast.numerics import gaps
-from trafficast.numerics.arrays import Floats, Mask
+from trafficast.numerics.arrays import Floats, Ints, Mask
+
+REPEATS = 6  # equal values in a row that mean a stuck sensor
 
 _DAYS = 364
 _MANY = 11.9  # counts: at this mean, chance gives a zero once in 150,000 slots
-_REPEATS = 6
 _SPIKE = 10.0
+_BURST = 3  # slots: garbage comes in bursts no longer than this
 
 Verdicts = NDArray[np.uint8]
 
@@ -36,41 +40,56 @@ class Fault(IntEnum):
 
 @dataclass(frozen=True)
 class Screen:
-    busy: Mask  # day kind x slot x series: where a zero is not to be believed
+    active: Mask  # day kind x slot x series: where there is flow more often than not
+    busy: Mask  # the same: where a zero is not to be believed
+    trickle: Floats  # below it, flow has all but ceased, and a zero may follow
+    patience: Floats  # so many zeros in active slots mean that the series has stopped
     ceiling: Floats  # above it, a sudden value is impossible
     restless: Floats  # above it, a value does not repeat by chance
 
     @classmethod
     def learn(cls, history: Flows) -> "Screen":
         per_day, series = history.step.per_day, len(history.ids)
-        if not per_day or len(history) < 2 * per_day + 5:
-            never = np.full(series, np.inf)
-            return cls(np.zeros((KINDS, max(per_day, 1), series), bool), never, never)
-        recent = history.since(max(len(history) - _DAYS * per_day, 0))
-        values, clock = recent.values, recent.clock()
-        positive = values > 0
+        never, nowhere = np.full(series, np.inf), np.zeros((KINDS, max(per_day, 1), series), bool)
+        if len(history) < 2 * per_day + 5:
+            return cls(nowhere, nowhere, never, never, never, never)
+        recent = history.since(max(len(history) - _DAYS * max(per_day, 1), 0))
+        values = recent.values
+        positive, zero = values > 0, values == 0
         change = np.diff(values, axis=0)
         np.abs(change, out=change)
+        moved = change > 0
         many = _MANY * np.minimum(
-            values.min(0, initial=np.inf, where=positive), change.min(0, initial=np.inf, where=change > 0)
+            values.min(0, initial=np.inf, where=positive), change.min(0, initial=np.inf, where=moved)
         )
-
-        peaks = np.fmax.reduceat(values, np.arange(0, len(values), per_day), 0)
-        third_peak = np.sort(gaps.zero_filled(peaks), 0)[-3]  # what has happened three times can happen
-        ceiling = np.where(third_peak > 0, _SPIKE * np.maximum(third_peak, many), np.inf)
+        ceiling = _ceiling(values, max(per_day, 1), many)
+        if not per_day:  # whole months may be empty or equal by timetable, and a season may be one slot long
+            return cls(nowhere, nowhere, never, never, _SPIKE * ceiling, never)
 
         large = values[1:] >= many
         repeat = large & (change == 0)
         repeat[1:] &= ~repeat[:-1]  # one long run counts once
-        varies = (large & (change > 0)).sum(0) > 10 * repeat.sum(0) + 10
+        varies = (large & moved).sum(0) > 10 * repeat.sum(0) + 10
 
+        clock = recent.clock()
         sane = positive & (values <= ceiling)
-        usual = gaps.ratio(tally(clock, np.where(sane, values, 0)), tally(clock, sane))
-        busy = usual >= np.fmax(many, 0.25 * gaps.mean(usual, (0, 1)))
-        busy[HOLIDAY] = False
+        flowing = tally(clock, sane)
+        usual = gaps.ratio(tally(clock, np.where(sane, values, 0)), flowing)
+        level = gaps.zero_filled(gaps.mean(usual, (0, 1)))
+        for at in np.flatnonzero(~positive[-1] & (zero.any(0))):  # a closure under way must not become the norm
+            zero[len(zero) - positive[::-1, at].argmax() :, at] = False
+        empty = tally(clock, zero)
+        active = flowing > empty
+        active[HOLIDAY] = False
+
+        busy = active & (usual >= np.fmax(many, 0.25 * level)) & ~_fringe(flowing, empty, history.step.covering(HOUR))
         chances = busy[clock.kind[1:], clock.slot[1:]] & positive[:-1]
-        steady = (chances & (values[1:] == 0)).sum(0) <= 1 + 0.02 * chances.sum(0)
-        return cls(busy & steady, ceiling, np.where(varies, many, np.inf))
+        steady = (chances & zero[1:]).sum(0) <= 1 + 0.02 * chances.sum(0)
+        by_chance = gaps.ratio(many * active.sum((0, 1)), np.where(active, usual, 0).sum((0, 1)), np.inf)
+        patience = np.fmax(np.maximum(active.sum(1).max(0), 3), 2 * by_chance)
+        patience = np.fmax(patience, 2 * _usual_lull(zero, active[clock.kind, clock.slot]))
+        restless = np.where(varies, np.fmax(many, 0.1 * level), np.inf)
+        return cls(active, busy & steady, np.fmax(many, 0.02 * level), patience, ceiling, restless)
 
     def verdicts(self, flows: Flows) -> Verdicts:
         """Time x series: each cell's `Fault`."""
@@ -78,45 +97,62 @@ class Screen:
         verdicts = np.zeros(values.shape, np.uint8)
         if not len(values):
             return verdicts
+        clock, positive = flows.clock(), values > 0
         lowest = np.fmin.reduce(values, 0)
-        series = np.flatnonzero(lowest < 0)
-        verdicts[:, series] = np.where(values[:, series] < 0, Fault.NEGATIVE, Fault.NONE)
-        verdicts[self._stuck(values)] = Fault.STUCK
-        series = np.flatnonzero(np.fmax.reduce(values, 0) > self.ceiling)
-        verdicts[:, series] = np.where(
-            _spikes(values[:, series], self.ceiling[series]), Fault.SPIKE, verdicts[:, series]
-        )
-        if self.busy.any() and (lowest <= 0).any():
-            self._mark_zeros(values, flows.clock(), verdicts)
+        if (lowest < 0).any():
+            verdicts[values < 0] = Fault.NEGATIVE
+        verdicts[self._stuck(values, positive, clock)] = Fault.STUCK
+        verdicts[self._spikes(values)] = Fault.SPIKE
+        if self.active.any() and (lowest <= 0).any():
+            self._mark_zeros(values, Runs.of(~positive), clock, verdicts)
         return verdicts
 
-    def _stuck(self, values: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        same = values[1:] == values[:-1]
-        run = same[_REPEATS - 2 :].copy()
-        for back in range(1, _REPEATS - 1):
-            run &= same[_REPEATS - 2 - back : len(same) - back] if len(run) else False
-        rows, series = np.divmod(np.flatnonzero(run), values.shape[1])
-        rows += _REPEATS - 1
-        large = values[rows, series] >= self.restless[series]
-        return rows[large], series[large]
+    def _stuck(self, values: Floats, positive: Mask, clock: Clock) -> tuple[Ints, Ints]:
+        same = (values[1:] == values[:-1]) & positive[1:]
+        run = same[REPEATS - 2 :].copy()
+        for back in range(1, REPEATS - 1):
+            run &= same[REPEATS - 2 - back : len(same) - back] if len(run) else False
+        rows, series = cells_of(run)
+        rows += REPEATS - 1
+        busy = self.busy[clock.kind[rows], clock.slot[rows], series] & np.isfinite(self.restless[series])
+        stuck = busy | (values[rows, series] >= self.restless[series])
+        return rows[stuck], series[stuck]
 
-    def _mark_zeros(self, values: Floats, clock: Clock, verdicts: Verdicts) -> None:
-        """Mark each run of zeros from its first unbelievable one on."""
-        series = np.flatnonzero(((values == 0) & self.busy[clock.kind, clock.slot]).any(0))
-        part, rows = values[:, series], np.arange(len(values))
-        zero = part == 0
+    def _spikes(self, values: Floats) -> tuple[Ints, Ints]:
+        """Values above the ceiling that came from nowhere, or repeat exactly. A crowd builds up, and varies."""
+        rows, series = cells_of(values > self.ceiling)
+        value, ceiling = values[rows, series], self.ceiling[series]
+        before = np.stack([_at(values, rows - back, series) for back in range(1, _BURST + 1)])
+        raised = before > ceiling / 4
+        built_up = np.where(value > _SPIKE * ceiling, raised.all(0), raised[0]) & (value < _SPIKE**2 * before[0])
+        spike = ~built_up | (before[0] == value)
+        return rows[spike], series[spike]
 
-        def habit(days: int) -> Mask:
-            once, twice = (rows_of(part, clock.earlier(rows, back)) == 0 for back in (days, 2 * days))
-            return np.asarray(once & twice)
+    def _mark_zeros(self, values: Floats, dry: Runs, clock: Clock, verdicts: Verdicts) -> None:
+        """Of the runs without flow, mark zeros from the first unbelievable one on, and those that outlast patience."""
+        suspect = dry.holding(*cells_of((values == 0) & self.busy[clock.kind, clock.slot]))
+        dry = dry[suspect | (dry.length >= np.maximum(self.patience, clock.per_day)[dry.series])]
+        rows, series = dry.cells
+        place = clock.kind[rows], clock.slot[rows], series
+        zero = values[rows, series] == 0
+        odd = zero & self.busy[place] & ~dry.spread(self._dwindled(values, dry, clock))
+        at = np.flatnonzero(odd)
+        for days in (1, 7):  # a zero on two days or weeks running is a new timetable
+            once, twice = (_at(values, clock.earlier(rows[at], back), series[at]) == 0 for back in (days, 2 * days))
+            odd[at[once & twice]] = False
+        missed = zero & self.active[place]
+        outage = missed & (dry.so_far(odd) > 0)
+        long = (dry.so_far(missed) >= self.patience[series]) & (rows - dry.spread(dry.first) >= clock.per_day - 1)
+        stopped = zero & long
+        verdicts[rows[outage], series[outage]] = Fault.OUTAGE
+        verdicts[rows[stopped], series[stopped]] = Fault.STOPPED
 
-        odd = zero & self.busy[:, :, series][clock.kind, clock.slot] & ~habit(1) & ~habit(7)
-        flowing = gaps.last_true(part > 0)
-        outage = zero & (gaps.last_true(odd) > flowing)
-        count = gaps.running_total(outage)
-        length = count[1:] - np.take_along_axis(count, flowing + 1, 0)
-        marks = np.where(length >= max(clock.per_day, 3), Fault.STOPPED, Fault.OUTAGE)
-        verdicts[:, series] = np.where(outage, marks, verdicts[:, series])
+    def _dwindled(self, values: Floats, dry: Runs, clock: Clock) -> Mask:
+        """Whether flow was down to a trickle in the two busy slots before each run. A failing sensor drops at once."""
+        rows = np.maximum(dry.first - np.array([[1], [2]]), -1)
+        low = _at(values, rows, dry.series) < self.trickle[dry.series]
+        busy = self.busy[clock.kind[rows], clock.slot[rows], dry.series]
+        return np.asarray((low & busy).all(0))
 
 
 def without_faults(flows: Flows, verdicts: Verdicts) -> Flows:
@@ -124,7 +160,41 @@ def without_faults(flows: Flows, verdicts: Verdicts) -> Flows:
     return replace(flows, values=np.where(verdicts, np.nan, flows.values)) if verdicts.any() else flows
 
 
-def _spikes(values: Floats, ceiling: Floats) -> Mask:
-    """Values above the ceiling that came from nowhere, or repeat exactly. A crowd builds up, and varies."""
-    previous = rows_of(values, np.arange(len(values)) - 1)
-    return np.asarray((values > ceiling) & (~(previous > ceiling / 4) | (previous == values)))
+def _at(values: Floats, rows: Ints, series: Ints) -> Floats:
+    return np.where(rows >= 0, values[np.maximum(rows, 0), series], np.nan)
+
+
+def _ceiling(values: Floats, per_day: int, many: Floats) -> Floats:
+    """Ten times the third highest daily peak: what has happened three times can happen."""
+    peaks = np.fmax.reduceat(values, np.arange(0, len(values), per_day), 0)
+    peaks[~(peaks > 0)] = np.nan
+    typical = np.fmax(gaps.median(peaks), many)
+    # Faults that recur must not vouch for each other: neither brief absurd values, nor one error code.
+    days, series = cells_of(peaks > _SPIKE**2 * typical)
+    rows = np.minimum(days * per_day + np.arange(per_day)[:, None], len(values) - 1)
+    brief = (values[rows, series] > peaks[days, series] / _SPIKE).sum(0) <= _BURST
+    peaks[days[brief], series[brief]] = np.nan
+    ordered = np.sort(gaps.zero_filled(peaks), 0)
+    seen_thrice = ordered[-3] > 0
+    ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] > _SPIKE * typical)] = 0
+    return np.where(seen_thrice, _SPIKE * np.fmax(np.sort(ordered, 0)[-3], typical), np.inf)
+
+
+def _fringe(flowing: Floats, empty: Floats, hour: int) -> Mask:
+    """Slot x series: within an hour of the nightly closure, where one early or late train empties a slot."""
+    shut = empty.sum(0) > 4 * flowing.sum(0)
+    reach = hour if hour > 1 else 0
+    return np.asarray(np.any([np.roll(shut, by, 0) for by in range(-reach, reach + 1)], 0))
+
+
+def _usual_lull(zero: Mask, active: Mask) -> Floats:
+    """For each series, the active slots in its third longest run of zeros."""
+    runs = Runs.of(zero)
+    runs = runs[runs.holding(*cells_of(zero & active))]
+    length = runs.reduce(np.add, active[runs.cells].astype(np.int32))
+    order = np.lexsort((-length, runs.series))
+    series = runs.series[order]
+    third = np.arange(len(order)) - np.searchsorted(series, series) == 2
+    lull = np.zeros(zero.shape[1])
+    lull[series[third]] = length[order][third]
+    return lull
