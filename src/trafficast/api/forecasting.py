@@ -52,6 +52,7 @@ class Forecaster:
         horizon: int | str | None = None,
         *,
         level: float = 80,
+        capacity: Any = None,
         jobs: int = 1,
         cluster: Any = None,
         **reading: Any,
@@ -65,7 +66,7 @@ class Forecaster:
         steps = self.fitted.horizon if horizon is None else memory.step.slots(horizon, "horizon")
         if steps > self.fitted.horizon:
             raise InputError(f"The model was fitted for {self.fitted.horizon} steps, not {steps}. Fit it for more.")
-        return Outlook(flows, self.fitted, forecast.first(steps), level)
+        return Outlook(flows, self.fitted, forecast.first(steps), level).with_capacity(capacity)
 
     def save(self, path: Destination) -> None:
         save_model(self.fitted, self.reading, path)
@@ -107,6 +108,7 @@ def forecast(
     model: str | Model | None = None,
     *,
     level: float = 80,
+    capacity: Any = None,
     fitted: Forecaster | Destination | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
@@ -120,12 +122,12 @@ def forecast(
         if model or settings:
             raise InputError("A fitted model keeps its own model and settings. Leave those out, or --fitted.")
         forecaster = fitted if isinstance(fitted, Forecaster) else load(fitted)
-        return forecaster.forecast(data, horizon, level=level, jobs=jobs, cluster=cluster, **reading)
+        return forecaster.forecast(data, horizon, level=level, capacity=capacity, jobs=jobs, cluster=cluster, **reading)
     if horizon is None:
         raise InputError("Say how far to forecast with --horizon, such as 12 or 1h, or give a model with --fitted.")
     flows = read(data, **reading)
     forecaster = fit(flows, horizon, model or "auto", settings=settings, seed=seed, jobs=jobs, cluster=cluster)
-    return forecaster.forecast(flows, level=level, jobs=jobs, cluster=cluster)
+    return forecaster.forecast(flows, level=level, capacity=capacity, jobs=jobs, cluster=cluster)
 
 
 def backtest(

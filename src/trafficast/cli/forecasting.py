@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,17 +12,26 @@ import trafficast as tc
 from trafficast.cli.options import (
     HORIZON,
     Candidates,
+    Capacity,
     Cluster,
     Files,
+    Groups,
     Jobs,
+    Lang,
     Level,
     Out,
+    PeaksOut,
+    Report,
     Seed,
     Settings,
+    Totals,
+    TotalsOut,
+    WindowsOut,
     model_settings,
     reads_counts,
 )
 from trafficast.cli.terminal import deliver, say, show
+from trafficast.errors import InputError, unknown
 
 commands = typer.Typer()
 
@@ -41,28 +51,38 @@ def check_out(
             check_destination(path, suffixes, [*files, *reading.values()])
 
 
+def _check_rows(out: Path | None, rows: int) -> None:
+    from trafficast.outputs import tables, workbook
+
+    if tables.is_workbook(out):
+        workbook.check_size(rows)
+
+
 @commands.command()
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")] = Path("trafficast-demo"),
+    lang: Lang = "en",
 ) -> None:
     """Backtest and forecast the built-in example: pedestrians in Auckland."""
     from trafficast.api.forecasting import EXAMPLE_CREDIT
     from trafficast.cli import summaries
     from trafficast.outputs.tables import write_table
 
-    flows = tc.example()
-    say(f"Data: {EXAMPLE_CREDIT}", *flows.describe())
+    check_out(None, [], {}, lang=lang)
     out.mkdir(parents=True, exist_ok=True)
+    flows = replace(tc.example(), remarks=(f"Data: {EXAMPLE_CREDIT}",))
+    say(*flows.describe())
     trial = tc.backtest(flows, "auto,historical-average,seasonal-naive", horizon="1d", step="1d")
     outlook = tc.forecast(flows, "1d")
     write_table(flows.to_polars(), out / "counts.csv")
     write_table(trial.scores(), out / "scores.csv")
     trial.save(out / "backtest.csv")
     outlook.save(out / "forecast.csv")
+    outlook.report(out / "report.html", lang, trial)
     say(*trial.remarks)
     for title, table in (summaries.of_trial(trial) | summaries.of_outlook(outlook)).items():
         show(table, title)
-    say(f"\nWrote counts.csv, forecast.csv, backtest.csv and scores.csv in {out}")
+    say(f"\nWrote counts.csv, forecast.csv, backtest.csv and scores.csv in {out}", f"Open {out / 'report.html'}")
 
 
 @commands.command()
@@ -75,6 +95,14 @@ def forecast(
     fitted: Annotated[Path | None, typer.Option(metavar="FILE", help="Use this model file, with no refit.")] = None,
     level: Level = 80,
     out: Out = None,
+    report: Report = None,
+    lang: Lang = "en",
+    totals: Totals = None,
+    groups: Groups = None,
+    capacity: Capacity = None,
+    totals_out: TotalsOut = None,
+    peaks_out: PeaksOut = None,
+    windows_out: WindowsOut = None,
     settings: Settings = None,
     candidates: Candidates = None,
     seed: Seed = 0,
@@ -82,23 +110,45 @@ def forecast(
     cluster: Cluster = None,
 ) -> None:
     """Forecast what follows the counts, with intervals."""
+    from trafficast.api.results import check_outlook
     from trafficast.cli import summaries
+    from trafficast.outputs.tables import write_table
 
-    check_out(out, files, reading)
+    outs = [out, totals_out, peaks_out, windows_out]
+    for path in outs:
+        check_out(path, [*files, fitted, groups, capacity], reading, report, lang)
+    if len({path.resolve() for path in outs if path}) < sum(map(bool, outs)):
+        raise InputError("Two tables would be written to one file. Name a file for each, or one .xlsx for all.")
+    if windows_out and capacity is None:
+        raise InputError("--windows-out needs a capacity. Give --capacity.")
+    data: Any = files
+    if not fitted:  # a fit takes time, so whatever can be refused is refused first
+        data, reading = tc.read(files, **reading), {}
+        check_outlook(data, totals, groups, capacity, peaks=bool(peaks_out))
+        if horizon:
+            _check_rows(out, len(data.ids) * data.step.slots(horizon, "horizon"))
     outlook = tc.forecast(
-        files,
+        data,
         horizon,
         model,
         level=level,
+        capacity=capacity,
         fitted=fitted,
         settings=model_settings(settings, candidates),
         seed=seed,
         jobs=jobs,
         cluster=cluster,
         **reading,
-    )
+    ).with_totals(totals, groups)
     say(*outlook.flows.describe(), *outlook.remarks)
-    deliver(outlook, out, summaries.of_outlook(outlook) if sys.stdout.isatty() else {})
+    for path, table in ((peaks_out, outlook.peaks), (totals_out, outlook.totals), (windows_out, outlook.windows)):
+        if path:
+            write_table(table(), path)
+            say(f"Wrote {path}")
+    summary = summaries.of_outlook(outlook) if sys.stdout.isatty() else {}
+    summary |= summaries.of_totals(outlook) if totals or groups else {}
+    summary |= summaries.of_windows(outlook) if capacity is not None else {}
+    deliver(outlook, out, summary, report, lang)
 
 
 @commands.command()
@@ -116,12 +166,10 @@ def fit(
     cluster: Cluster = None,
 ) -> None:
     """Fit a model and save it, for `forecast --fitted`."""
-    from dataclasses import replace
-
     from trafficast.inputs.options import Reading
     from trafficast.outputs.files import check_destination
 
-    check_destination(out, inputs=files)
+    check_destination(out, inputs=[*files, *reading.values()])
     flows = tc.read(files, **reading)
     say(*flows.describe())
     chosen = model_settings(settings, candidates)
@@ -146,6 +194,8 @@ def backtest(
     ] = None,
     level: Level = 80,
     out: Out = None,
+    report: Report = None,
+    lang: Lang = "en",
     settings: Settings = None,
     candidates: Candidates = None,
     seed: Seed = 0,
@@ -154,10 +204,18 @@ def backtest(
 ) -> None:
     """Forecast from past origins, and score the forecasts against what happened."""
     from trafficast.cli import summaries
+    from trafficast.evaluation.backtest import Plan
+    from trafficast.evaluation.metrics import GROUPS
+    from trafficast.inputs.options import names_in
 
-    check_out(out, files, reading)
+    check_out(out, files, reading, report, lang)
+    for name in set(names_in(by)) - {*GROUPS, *GROUPS.values()}:
+        raise unknown("grouping", name, GROUPS)
     flows = tc.read(files, **reading)
     say(*flows.describe())
+    steps = flows.step.slots(horizon, "horizon")
+    plan = Plan.of(flows, steps, start, end, flows.step.slots(step, "step") if step else None, refit)
+    _check_rows(out, len(plan.origins) * steps * len(flows.ids) * len(names_in(model)))
     trial = tc.backtest(
         flows,
         model,
@@ -173,7 +231,7 @@ def backtest(
         cluster=cluster,
     )
     say(*trial.remarks)
-    deliver(trial, out, summaries.of_trial(trial, by))
+    deliver(trial, out, summaries.of_trial(trial, names_in(by)), report, lang)
 
 
 @commands.command()

@@ -13,9 +13,9 @@ from trafficast.errors import InputError
 from trafficast.inputs.options import Reading
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Counts, in one file or several.")]
-Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table here; the ending sets the format.")]
+Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table here: .csv, .parquet or .xlsx.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a report: one page that works offline.")]
-Lang = Annotated[str, typer.Option(metavar="en|zh", help="The report's language: English or Chinese.")]
+Lang = Annotated[str, typer.Option(metavar="en|zh", help="The language of reports and workbooks.")]
 Level = Annotated[float, typer.Option(metavar="PERCENT", help="How often an interval should hold the outcome.")]
 HORIZON = typer.Option(metavar="12|1h", help="How far ahead: a number of slots, or a time.")
 Settings = Annotated[
@@ -25,6 +25,14 @@ Settings = Annotated[
 Candidates = Annotated[
     str | None, typer.Option(metavar="IDS", help="The series that a model may take inputs from: a list or a pattern.")
 ]
+Totals = Annotated[str | None, typer.Option(metavar="PERIOD", help="Add totals by hour, day, week, month or year.")]
+Groups = Annotated[Path | None, typer.Option(metavar="FILE", help="Series ids beside their groups, for totals.")]
+Capacity = Annotated[
+    str | None, typer.Option(metavar="N|FILE", help="Add the chance of exceeding this flow per slot, or one by series.")
+]
+TotalsOut = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the totals here.")]
+PeaksOut = Annotated[Path | None, typer.Option(metavar="FILE", help="Write each day's peak hour here.")]
+WindowsOut = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the windows at risk and safe here.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
 Jobs = Annotated[int, typer.Option(metavar="N", help="Local processes for per-series models and refits; -1 for all.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run that work on this Dask scheduler instead.")]

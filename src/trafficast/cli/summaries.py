@@ -1,8 +1,11 @@
 """Results boiled down to what fits on a screen, as tables by title."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from trafficast.api.results import Outlook, Trial
+from trafficast.insights.groups import SERIES
 
 _FEW_ROWS = 24
 
@@ -25,8 +28,32 @@ def of_outlook(outlook: Outlook) -> dict[str, pl.DataFrame]:
     return summary | ({"Notes": noted} if len(noted) else {})
 
 
-def of_trial(trial: Trial, by: str | None = None) -> dict[str, pl.DataFrame]:
-    scores = trial.scores(by.split(",") if by else ()).drop("mse", "nse", "mape_skipped")
+def of_totals(outlook: Outlook) -> dict[str, pl.DataFrame]:
+    """The widest groups first, as a long table is cut short."""
+    figures = ["forecast", f"lo_{outlook.level:g}", f"hi_{outlook.level:g}"]
+    title = f"Totals by {outlook.period} (--totals-out writes them)"
+    tables = {title: outlook.totals().select("grouping", "unique_id", "ds", *figures, "counted", "note")}
+    if outlook.period == "day" and outlook.flows.step.per_day > 1:
+        peaks = outlook.peaks().select("grouping", "unique_id", "start", "end", *figures)
+        tables["Peak of each day (--peaks-out writes them)"] = peaks
+    members = pl.n_unique("unique_id").over("grouping")
+    return {
+        title: table.sort(pl.col("grouping") == SERIES, members, maintain_order=True) for title, table in tables.items()
+    }
+
+
+def of_windows(outlook: Outlook) -> dict[str, pl.DataFrame]:
+    risky, safe = (outlook.windows().filter(state=state).drop("state") for state in ("at risk", "safe"))
+    return {
+        f"Windows at risk of exceeding capacity: {len(risky):,} (--windows-out writes them)": risky.sort(
+            "p_window", "peak", descending=True
+        ),
+        f"Windows safely below it: {len(safe):,}": safe.sort("slots", descending=True, maintain_order=True),
+    }
+
+
+def of_trial(trial: Trial, by: Sequence[str] = ()) -> dict[str, pl.DataFrame]:
+    scores = trial.scores(by).drop("mse", "nse", "mape_skipped")
     summary = {"Errors (wape, mape, bias, skill, coverage and interval score in percent)": scores}
     if len(comparison := trial.compare()):
         summary["Is the lead more than noise?"] = comparison

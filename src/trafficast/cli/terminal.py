@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,18 +28,21 @@ def show(table: "pl.DataFrame", title: str = "", stderr: bool = False) -> None:
     from rich.table import Table
     from rich.text import Text
 
+    from trafficast.outputs.words import Words
+
     drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for name, dtype in table.schema.items():
         drawn.add_column(Text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold")
     for row in table.head(_MOST_ROWS).iter_rows():
-        drawn.add_row(*(Text(_cell(value)) for value in row))
+        drawn.add_row(*(Text(Words().cell(value)) for value in row))
     console = Console(stderr=stderr, markup=False, highlight=False)
     if not console.is_terminal:
         console.width = 160
     console.print(f"\n{title}", style="bold")
-    console.print(drawn)
+    if len(table):
+        console.print(drawn)
     if len(table) > _MOST_ROWS:
-        console.print(f"and {len(table) - _MOST_ROWS:,} more rows; --out writes them all")
+        console.print(f"and {len(table) - _MOST_ROWS:,} more rows")
 
 
 def deliver(
@@ -51,7 +53,7 @@ def deliver(
 
     piped = out is None and not sys.stdout.isatty()
     if out:
-        result.save(out)
+        result.save(out, lang)
     if report:
         result.report(report, lang)
     for title, table in summary.items():
@@ -82,13 +84,3 @@ def progress_bars() -> Iterator[None]:
 
     with progress.shown_on(display):
         yield
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    if isinstance(value, datetime):
-        return f"{value:%Y-%m-%d %H:%M}"
-    return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

@@ -127,8 +127,10 @@ def heat_map(
         legend = {name: colour for at, (name, colour) in enumerate(kinds.items()) if (values == at).any()}
     else:
         top = float(np.quantile(np.abs(values[seen]), 0.995, method="higher")) if seen.any() else 0
+        least = max(float(np.quantile(values[seen], 0.005, method="lower")), 0) if seen.any() else 0
+        least = least if top / 5 < least < top else 0  # a steady flow would be all one shade
         signed = bool((values < -0.05 * top).any())
-        colours, low = (_ORANGES[::-1] + _BLUES[::2], -top) if signed else (_BLUES, 0)
+        colours, low = (_ORANGES[::-1] + _BLUES[::2], -top) if signed else (_BLUES, least)
         cells = np.clip((values - low) / (top - low or 1) * len(colours), 0, len(colours) - 1)
         legend = {number(low + (top - low) * share): colours[round(11 * share)] for share in (0, 0.25, 0.5, 0.75, 1)}
     legend |= {} if seen.all() else {say("no value"): _NO_VALUE}
@@ -239,5 +241,5 @@ def _listed(values: Floats) -> str:
     return ",".join(map("{:.15g}".format, (values.round(digits) + 0.0).tolist())).replace("nan", "")
 
 
-def _cut(label: str, most: int = 22) -> str:
+def _cut(label: str, most: int = 20) -> str:
     return label if len(label) <= most else f"{label[: most // 2]}…{label[1 - most // 2 :]}"

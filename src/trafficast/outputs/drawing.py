@@ -143,7 +143,7 @@ def percent(share: float) -> str:
 
 
 def text_width(words: str) -> int:
-    return sum(12 if east_asian_width(letter) in "WF" else 7 for letter in words)
+    return sum(12 if east_asian_width(letter) in "WF" else 9 if letter.isupper() else 7 for letter in words)
 
 
 def picture(cells: Ints, colours: Sequence[str], height: int) -> str:

@@ -2,7 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from importlib.resources import files
 
@@ -37,7 +37,9 @@ class Words:
         return ("" if self.lang == "zh" else " ").join(filter(None, sentences))
 
     def names(self, names: list[str], most: int = 3) -> str:
-        """The first few names, and how many more there are."""
+        """The first few names, or fewer if they are long, and how many more there are."""
+        while most > 1 and len("".join(names[:most])) > 60:
+            most -= 1
         shown = ("、" if self.lang == "zh" else ", ").join(names[:most])
         return self("{names} and {n} more", names=shown, n=len(names) - most) if len(names) > most else shown
 
@@ -46,6 +48,16 @@ class Words:
         units = {1e8: "亿", 1e4: "万"} if self.lang == "zh" else {1e9: " billion", 1e6: " million"}
         value = float(f"{value:.3g}")
         return next((f"{value / size:,g}{unit}" for size, unit in units.items() if value >= size), number(value))
+
+    def cell(self, value: object) -> str:
+        """A table's value as people read it."""
+        if isinstance(value, bool):
+            return self("yes") if value else self("no")
+        if isinstance(value, int | float):
+            return number(value) if value == value else ""
+        if isinstance(value, date):
+            return f"{value:%Y-%m-%d %H:%M}" if isinstance(value, datetime) else value.isoformat()
+        return "" if value is None else str(value)
 
     def month(self, when: datetime) -> str:
         return f"{when.year}年{when.month}月" if self.lang == "zh" else f"{_MONTHS[when.month - 1]} {when.year}"
@@ -91,10 +103,12 @@ class Words:
         """How long so many slots last."""
         months, minutes = step.months * slots, step.seconds * slots // 60
         if months:
-            return self("{n:month|months}", n=months) if months % 12 else self("{n:year|years}", n=months // 12)
+            return self("{n:month|months}", n=months) if step.months % 12 else self("{n:year|years}", n=months // 12)
         if minutes % 60:
             return self("{n:minute|minutes}", n=minutes)
-        return self("{n:hour|hours}", n=minutes // 60) if minutes % 1440 else self("{n:day|days}", n=minutes // 1440)
+        if minutes % 1440 or (minutes == 1440 and slots > 1):
+            return self("{n:hour|hours}", n=minutes // 60)
+        return self("{n:day|days}", n=minutes // 1440)
 
 
 def number(value: float) -> str:

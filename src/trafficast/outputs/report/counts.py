@@ -153,7 +153,13 @@ def _drawer(flows: Flows, say: Words, faulty: Floats | None = None) -> Callable[
             values = np.where(np.isnan(faulty[:, at]), values, np.nan)
             lines = {say("Counted"): timeline.points(values), say("Faulty"): timeline.points(faulty[:, at])}
         chart = charts.lines(
-            timeline.axis, lines, y_label=timeline.unit, colours=[BLUE, RED], height=220, lang=say.lang
+            timeline.axis,
+            lines,
+            title=say("All counts"),
+            y_label=timeline.unit,
+            colours=[BLUE, RED],
+            height=220,
+            lang=say.lang,
         )
         return [chart, folding.chart(values)] if folding else [chart]
 

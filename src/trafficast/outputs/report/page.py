@@ -10,17 +10,16 @@ import gzip
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from trafficast import __version__
 from trafficast.outputs.drawing import FONT, Chart
 from trafficast.outputs.files import Destination, check_destination, replacing
-from trafficast.outputs.words import Words, number
+from trafficast.outputs.words import Words
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -110,27 +109,17 @@ class Page:
     lang: str = "en"
 
     def html(self) -> str:
-        return self._rendered("page.html")
+        return _templates(self.lang).get_template("page.html").render(page=self)
+
+    def brief(self, rows: pl.DataFrame, chart: Chart | None = None) -> str:
+        """The opening, a chart and a table's first rows, for a notebook."""
+        return _templates(self.lang).get_template("brief.html").render(page=self, rows=rows, chart=chart)
 
     def save(self, path: Destination) -> None:
         check_destination(path, SUFFIXES)
         html = self.html()
         with replacing(path) as temporary:
             temporary.write_text(html, "utf-8")
-
-    def _rendered(self, template: str) -> str:
-        return _templates(self.lang).get_template(template).render(page=self)
-
-
-def cell(value: Any, say: Words) -> str:
-    """A table's value as people read it."""
-    if isinstance(value, bool):
-        return say("yes") if value else say("no")
-    if isinstance(value, int | float):
-        return number(value) if value == value else ""
-    if isinstance(value, date):
-        return f"{value:%Y-%m-%d %H:%M}" if isinstance(value, datetime) else value.isoformat()
-    return "" if value is None else str(value)
 
 
 def _packs(panels: Iterable[str]) -> Iterable[str]:
@@ -156,7 +145,8 @@ def _templates(lang: str) -> "Environment":
     templates.globals |= {"say": say, "font": FONT, "version": __version__, "per_pack": _PANELS_PER_PACK}
     templates.filters |= {
         "kind": lambda block: "str" if isinstance(block, str) else type(block).__name__,
-        "cell": lambda value: cell(value, say),
+        "filled": lambda rows: rows.select(column for column in rows if column.count() or rows.is_empty()),
+        "cell": say.cell,
         "packs": lambda places, panel, draw: _packs(draw(panel(at)) for at in places),
     }
     return templates

@@ -7,10 +7,11 @@ import polars as pl
 
 from trafficast.flows.flows import Flows
 from trafficast.flows.health import FINDINGS, Health, State
+from trafficast.flows.step import Step
 from trafficast.outputs import charts
 from trafficast.outputs.drawing import ORANGE, PALE, RED
 from trafficast.outputs.headings import faults, readable
-from trafficast.outputs.report.page import Answer, Block, Facts, Section, Table
+from trafficast.outputs.report.page import Answer, Block, Facts, Figure, Section, Table
 from trafficast.outputs.words import Words
 
 _MAP_SERIES, _MAP_COLUMNS = 24, 240
@@ -20,6 +21,19 @@ def attention(sentences: Sequence[str], say: Words) -> Answer:
     if not sentences:
         return Answer(say("What needs attention"), [say("Nothing stands out.")], "good")
     return Answer(say("What needs attention"), sentences, "warn")
+
+
+def error_figure(wape: float, say: Words) -> Figure:
+    return Figure(say("Typical error"), f"{wape:.1f}%", say("for one series in one slot"))
+
+
+def against_naive(wape: float, naive: float, step: Step, say: Words) -> str:
+    cycle = (
+        say("the week before") if step.per_day else say("the year before") if step.season > 1 else say("the last value")
+    )
+    if wape < naive - 0.05:
+        return say("Simply repeating {cycle} was worse, at {naive:.1f}%.", cycle=cycle, naive=naive)
+    return say("Simply repeating {cycle} did at least as well, at {naive:.1f}%.", cycle=cycle, naive=naive)
 
 
 def about(facts: Mapping[str, str], remarks: Sequence[str], say: Words) -> Section:

@@ -9,7 +9,7 @@ import numpy as np
 from trafficast.flows.flows import Flows, rows_of
 from trafficast.flows.service import day_start
 from trafficast.numerics import gaps
-from trafficast.numerics.arrays import Floats, Ints, Mask
+from trafficast.numerics.arrays import Floats, Ints
 from trafficast.outputs import charts
 from trafficast.outputs.axes import Axis
 from trafficast.outputs.report.page import Block, Browser, Entry
@@ -114,9 +114,15 @@ class Folding:
         return charts.heat_map(cells, self.rows, self.columns, title=self.title, lang=self.say.lang)
 
 
-def usual_flow(flows: Flows, serving: Mask | bool = True) -> Floats:
-    """Each series' recent mean, or 0 for one that is not `serving`."""
-    return np.asarray(gaps.zero_filled(gaps.mean(flows.values[-4 * max(flows.step.season, 6) :])) * serving)
+def usual_flow(flows: Flows) -> Floats:
+    """Each series' recent mean."""
+    return np.maximum(gaps.zero_filled(gaps.mean(flows.values[-4 * max(flows.step.season, 6) :])), 0)
+
+
+def history_chart(flows: Flows, at: int, say: Words) -> charts.Chart:
+    timeline = Timeline.of(flows, 0, len(flows), 1200, say)
+    counted = {say("Counted"): timeline.points(flows.values[:, at])}
+    return charts.lines(timeline.axis, counted, title=flows.ids[at], y_label=timeline.unit, lang=say.lang)
 
 
 def _by_day(flows: Flows, most: int, say: Words) -> tuple[Ints, list[str], Axis]:

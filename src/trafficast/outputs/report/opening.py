@@ -1,0 +1,164 @@
+"""How a forecast's report opens: what to expect, how far to trust it, and what needs attention."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trafficast.flows.health import Health
+from trafficast.numerics import gaps
+from trafficast.outputs.headings import notes, omissions
+from trafficast.outputs.report import sections
+from trafficast.outputs.report.outlook import Gist
+from trafficast.outputs.report.page import Answer, Figure
+
+Said = tuple[list[str], list[Figure]]  # sentences, and the same as headline numbers
+
+
+def expectation(gist: Gist) -> tuple[Answer, list[Figure]]:
+    say = gist.say
+    parts = [_totals(gist), _peak(gist), _change(gist)]
+    sentences = [sentence for part, _ in parts for sentence in part] or [say("No series has a forecast.")]
+    top = int(gaps.zero_filled(gist.sizes).argmax())
+    if gist.subject is None and gist.sizes[top] > 0:
+        share = 100 * gist.sizes[top] / np.nansum(gist.sizes)
+        sentences.append(say("The busiest is {name}, with {share:.0f}%.", name=gist.flows.ids[top], share=share))
+    return Answer(say("What to expect"), sentences), [figure for _, figures in parts for figure in figures]
+
+
+def trust(gist: Gist) -> tuple[Answer, list[Figure]]:
+    """From the trial forecasts that the fit made to set its intervals."""
+    say, checked = gist.say, gist.outlook.fitted.checked
+    if not checked:
+        untested = say("The history is too short to test the model, so the forecast and its ranges are rough guesses.")
+        return Answer(say("How far to trust it"), [untested], "warn"), []
+    wape, naive, origins = checked["wape"], checked["naive_wape"], int(checked["origins"])
+    sentences = [
+        say(
+            "In {n:trial forecast|trial forecasts} of past counts, the typical error was {wape:.1f}% of the flow.",
+            n=origins,
+            wape=wape,
+        ),
+        sections.against_naive(wape, naive, gist.flows.step, say),
+        say(
+            "The ranges are set from those errors to hold the outcome {level:g}% of the time. "
+            "They do not allow for events unlike any in the history.",
+            level=gist.outlook.level,
+        ),
+    ]
+    few = [say("So few trials say little: read the ranges as rough.")] if origins < 10 else []
+    tone = "warn" if few or wape > naive else "good"
+    return Answer(say("How far to trust it"), sentences + few, tone), [sections.error_figure(wape, say)]
+
+
+def concerns(gist: Gist, health: Health) -> list[str]:
+    say, ids = gist.say, np.array(gist.flows.ids)
+    sentences = _capacity(gist)
+    for note, (_, sentence) in notes(say).items():
+        if len(names := ids[gist.noted(note)]):
+            sentences.append(sentence.format(names=say.names(names.tolist())))
+    if gist.flows.step.per_day:
+        clock = gist.flows.clock(gist.forecast.horizon)
+        ahead = np.unique(clock.day[len(gist.flows) :])
+        if holidays := [say.day(day) for day in clock.days.dates[ahead[clock.days.holiday[ahead]]].tolist()]:
+            sentences.append(say("Holidays are harder to forecast: {days}.", days=say.names(holidays)))
+    lately = gist.flows.grid.stamps(np.array([len(gist.flows) - 2 * gist.flows.step.season]))[0]
+    if len(shifted := health.findings.filter(pl.col("start") >= lately, kind="shift")):
+        names = say.names(shifted["unique_id"].unique(maintain_order=True).to_list())
+        sentences.append(say("The level of flow has shifted lately at {names}.", names=names))
+    return sentences + ([sections.health_sentence(health, say)] if sections.usable_share(health) < 95 else [])
+
+
+def _totals(gist: Gist) -> Said:
+    say, (by, rows) = gist.say, gist.whole_periods
+    if not rows:
+        return [], []
+    first, *later = rows
+    words = _in_words(gist, first) | {"period": gist.period_name(by, first["ds"])}
+    if gist.flows.additive:
+        sentence = say("{subject}, {period}: about {value} in total, likely between {low} and {high}.", **words)
+    else:
+        sentence = say("{subject}, {period}: about {value} on average, likely between {low} and {high}.", **words)
+    if first["counted"] and gist.flows.additive:
+        sentence = say.join(
+            sentence, say("Of that, {counted} is already counted.", counted=say.rough(first["counted"]))
+        )
+    if omitted := pl.DataFrame([first]).select(omissions(say)).item():
+        sentence = say.join(sentence, say("The figure is partial: {reason}.", reason=omitted))
+    sentences = [sentence]
+    if later and by in ("week", "year"):
+        period = gist.period_name(by, later[0]["ds"])
+        sentences.append(say("{period}: about {value} ({low} to {high}).", period=period, **_in_words(gist, later[0])))
+    return sentences, [
+        Figure(say("Expected: {period}", **words), words["value"], say("likely {low} to {high}", **words))
+    ]
+
+
+def _peak(gist: Gist) -> Said:
+    say, step = gist.say, gist.flows.step
+    if step.per_day > 1:
+        now = gist.forecast.grid.stamps(gist.forecast.origins[-1:])[0]
+        days = gist.of_subject(gist.outlook.peaks()).filter(pl.col("end") > now)
+        if len(days) and gist.forecast.horizon > step.covering(3600):
+            row = days.row(days["forecast"].arg_max() or 0, named=True)
+            words = _in_words(gist, row) | {"day": say.day(row["start"]), "hours": clock_span(row)}
+            sentence = say("The peak is on {day}, {hours}, with about {value} ({low} to {high}).", **words)
+            return [sentence], [Figure(say("Peak"), words["hours"], say("{day}, about {value}", **words))]
+    slots = gist.of_subject(gist.outlook.totals("slot")).filter(pl.col("forecast") > 0)
+    if len(slots) < 2:
+        return [], []
+    row = slots.row(slots["forecast"].arg_max() or 0, named=True)
+    words = _in_words(gist, row) | {"when": say.moment(row["ds"], step)}
+    sentence = say("The highest slot is {when}, with about {value} ({low} to {high}).", **words)
+    return [sentence], [Figure(say("Peak"), words["value"], words["when"])]
+
+
+def _change(gist: Gist) -> Said:
+    say, flows, (by, rows) = gist.say, gist.flows, gist.whole_periods
+    first, end, period = len(flows), len(flows) + gist.forecast.horizon, say("The next {span}", span=gist.span)
+    if by == "year" and rows:
+        first, period = flows.grid.row(rows[0]["ds"]), gist.period_name(by, rows[0]["ds"])
+        end = first + flows.step.season
+    if not (change := gist.change(first, end)):
+        return [], []
+    words = {"period": period, "size": abs(change[0]), "lag": change[1]}
+    if change[0] >= 0:
+        sentence = say("{period}: {size:.1f}% more than {lag} earlier.", **words)
+    else:
+        sentence = say("{period}: {size:.1f}% less than {lag} earlier.", **words)
+    return [sentence], [Figure(say("Change"), f"{change[0]:+.1f}%".replace("-", "−"), say("on {lag} earlier", **words))]
+
+
+def _capacity(gist: Gist) -> list[str]:
+    if gist.outlook.limits is None:
+        return []
+    say, risky = gist.say, gist.outlook.windows().filter(state="at risk").sort("p_window", "peak", descending=True)
+    if not len(risky):
+        return []
+    worst = risky.row(0, named=True)
+    return [
+        say(
+            "At risk of exceeding capacity: {names}.",
+            names=say.names(risky["unique_id"].unique(maintain_order=True).to_list()),
+        ),
+        say(
+            "The likeliest is {name}, from {when}: {chance}.",
+            name=worst["unique_id"],
+            when=say.moment(worst["start"], gist.flows.step),
+            chance=chance(worst["p_window"]),
+        ),
+    ]
+
+
+def chance(probability: float) -> str:
+    """A forecast is never certain."""
+    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def clock_span(row: dict[str, Any]) -> str:
+    return f"{row['start']:%H:%M}–{row['end']:%H:%M}" if row["start"] else ""
+
+
+def _in_words(gist: Gist, row: dict[str, Any]) -> dict[str, str]:
+    columns = dict(zip(("value", "low", "high"), ("forecast", *gist.bounds), strict=True))
+    return {name: gist.say.rough(row[column]) for name, column in columns.items()} | {"subject": gist.subject_name}
