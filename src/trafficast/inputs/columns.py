@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from trafficast.errors import InputError
-from trafficast.numerics.arrays import Ints
+from trafficast.numerics.arrays import Ints, Mask
 
 MISSING = re.compile(
     r"(?i)^(|[-–—.…/?*x:]+|na|n/a|n\.a\.?|nan|nat|null|none|missing|no data|\\n|#[a-z/0]+[!?]?|无|缺失?)$"
@@ -44,6 +44,19 @@ class Coded:
         if codes.null_count():
             values, codes = values.extend_constant(None, 1), codes.fill_null(len(values))
         return cls(values.alias(column.name), codes.to_numpy())
+
+    def tiled(self, count: int) -> "Coded":
+        return Coded(self.values, np.tile(self.codes, count)) if count > 1 else self
+
+    def where(self, flags: "pl.Series | list[bool]") -> Mask | None:
+        """The rows whose values are flagged, or None if no value is."""
+        flagged = np.asarray(flags, bool)
+        return flagged[self.codes] if flagged.any() else None
+
+    def named(self, other: "Coded") -> "Coded":
+        """The names in two columns as one: `station:direction`."""
+        first, second, codes = self.pairs(other)
+        return Coded(pl.Series([":".join(filter(None, pair)) for pair in zip(first, second, strict=True)]), codes)
 
     def pairs(self, other: "Coded") -> tuple[pl.Series, pl.Series, Ints]:
         """The distinct pairs of values that two columns hold, and each row's pair."""

@@ -70,7 +70,7 @@ def _frame(source: Any) -> pl.LazyFrame:
     frame = source.to_frame(source.name or "y") if source.ndim == 1 else source
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":
         frame = frame.reset_index(allow_duplicates=True)
-    columns = {}
+    columns: dict[str, pl.Series] = {}
     for at, label in enumerate(frame.columns):  # through NumPy, so that PyArrow is not needed
         name = ":".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
         column = frame.iloc[:, at]
@@ -111,10 +111,9 @@ def _workbook(file: File, sheet: str | None) -> Scan:
         if sheet is not None and str(sheet) not in book.sheet_names:
             raise unknown("sheet", sheet, book.sheet_names)
         names = book.sheet_names if sheet is None else [str(sheet)]
-        cells = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {name: _sheet_rows(book.get_sheet_by_name(name)) for name in names}
     except CalamineError as error:
         raise InputError(f"{file.name} is not a whole workbook ({error}). Save it again as .xlsx or CSV.") from None
-    sheets = {name: [list(map(_text, row)) for row in rows] for name, rows in cells.items()}
     tables = [name for name, rows in sheets.items() if not all(map(is_prose, rows[:_HEAD_ROWS]))]
     if len(tables) != 1:
         problem = f"has data in the sheets {listed(tables, 12)}. Choose one with --sheet" if tables else "holds no data"
@@ -123,6 +122,15 @@ def _workbook(file: File, sheet: str | None) -> Scan:
     header = find_header(rows[:_HEAD_ROWS])
     remarks = (f"Sheet: {tables[0]}",) if len(book.sheet_names) > 1 else ()
     return Scan(file.name, _of_rows(header.names, rows[header.body :]), header.body + 1, header.above, None, remarks)
+
+
+def _sheet_rows(sheet: Any) -> list[list[str]]:
+    """A sheet's cells as text. One that is merged down a column stands in each of its rows."""
+    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _text(cell: object) -> str:
@@ -164,8 +172,8 @@ def _record_lists(value: Any, nested: bool = True) -> Iterator[list[dict[str, An
         if isinstance(value.get("columns"), list) and all(isinstance(row, list) for row in value.get("data", [0])):
             yield [dict(zip(value["columns"], row, strict=False)) for row in value["data"]]
         elif len(value) > 1 and all(isinstance(column, list) for column in value.values()):
-            if len(set(map(len, value.values()))) == 1:
-                yield [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+            rows = zip(*value.values(), strict=True) if len(set(map(len, value.values()))) == 1 else ()
+            yield [dict(zip(value, row, strict=True)) for row in rows if not isinstance(row[0], dict)]
         for item in value.values():
             yield from _record_lists(item)
 

@@ -1,6 +1,6 @@
 """Find the grid that a column of stamps lies on."""
 
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -8,85 +8,106 @@ import polars as pl
 from trafficast.errors import InputError
 from trafficast.flows.grid import Grid
 from trafficast.flows.step import DAY, HOUR, Step
+from trafficast.inputs.columns import CellError
 from trafficast.numerics.arrays import Ints
 
-# One zone for each common rule of clock changes, to recognise a repeated hour when no zone is given.
-_CLOCK_RULES = (
-    "Europe/London", "Europe/Paris", "Europe/Athens", "America/New_York", "Australia/Sydney",
-    "Pacific/Auckland", "America/Santiago", "Asia/Jerusalem", "Africa/Cairo",
-)  # fmt: skip
+_YEAR = 360 * DAY
+_JITTER = 10  # seconds
 
 
-def localised(table: pl.DataFrame, timezone: str | None) -> tuple[pl.DataFrame, bool]:
-    """The table with `ds` in the local zone, if it has one; and whether that zone is known by name."""
-    if timezone:
-        try:
-            ZoneInfo(timezone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise InputError(f"Unknown time zone {timezone!r}. Give a name such as Europe/London.") from None
-    if getattr(table["ds"].dtype, "time_zone", None):
-        return (table.with_columns(pl.col("ds").dt.convert_time_zone(timezone)) if timezone else table), True
-    zone = timezone or _zone_that_explains_repeats(table)
-    if not zone:
-        return table, True
-    stamps = table["ds"].unique()
-    if len(stamps) > 1 and np.diff(np.sort(stamps.dt.epoch("s").to_numpy())).min() > HOUR:
-        return table, True  # coarse slots follow the wall clock
-    twice = pl.col("ds").is_in(_repeated(stamps, zone).implode())
-    row = pl.int_range(pl.len())
-    second = table.select("unique_id", "ds", row=row).filter(twice).filter(row.over("unique_id", "ds") % 2 == 1)
-    which = table.select(
-        pl.when(row.is_in(second["row"].implode())).then(pl.lit("latest")).otherwise(pl.lit("earliest"))
-    )
-    local = table["ds"].dt.replace_time_zone(zone, ambiguous=which.to_series(), non_existent="null")
-    skipped = table.filter(local.is_null() & (table["y"].fill_null(0) != 0))
-    if len(skipped):
-        raise InputError(
-            f"{skipped['ds'][0]} has a count, but clocks in {zone} skipped that time. "
-            "If the stamps ignore clock changes, leave --timezone out."
-        )
-    return table.with_columns(ds=local).drop_nulls("ds"), bool(timezone)
+def steadied(stamps: pl.Series) -> pl.Series:
+    """Stamps on the whole minute, if a logger only ever missed it by a few seconds."""
+    late = stamps.dt.epoch("ms").to_numpy() % 60_000 / 1000
+    return stamps.dt.round("1m") if np.ptp(late) and np.minimum(late, 60 - late).max() <= _JITTER else stamps
 
 
 def grid_of(stamps: pl.Series, zone_known: bool = True, usual: Step | None = None) -> Grid:
-    """The grid of some distinct stamps. `usual` is the step to assume when they are too few to tell."""
+    """The grid of some stamps. `usual` is the step to assume when they are too few to tell."""
+    stamps = stamps.unique().sort()
     zone = getattr(stamps.dtype, "time_zone", None)
     wall = np.unique(stamps.dt.replace_time_zone(None).dt.epoch("s").to_numpy())
-    elapsed = np.unique(stamps.dt.epoch("s").to_numpy())
-    if len(elapsed) < 2 and not usual:
-        raise InputError(f"There is only one time, {stamps[0]}, so the step is unknown. Give more rows.")
-    days = wall.astype("datetime64[s]")
-    months = days.astype("datetime64[M]")
-    if _is_monthly(wall, months.astype(np.int64), usual):
-        size = usual.months if usual and len(wall) < 3 else int(np.gcd.reduce(np.diff(months.astype(np.int64))))
-        return Grid(months[0].astype("datetime64[s]"), Step(months=size))
+    elapsed = stamps.dt.epoch("s").to_numpy()
+    if elapsed[0] == elapsed[-1] and not usual:
+        raise CellError(stamps[0], "is the only time, so the step is unknown. Give more rows, or --slot-length.")
+    _refuse_stray_date(stamps, elapsed)
+    if _is_monthly(wall, usual):
+        return _monthly(wall, usual)
 
-    seconds = _spacing(elapsed, usual)
-    if zone and seconds > HOUR and not ((wall - wall[0]) % _spacing(wall, usual)).any():
+    seconds = _spacing(np.unique(elapsed), usual)
+    if zone and seconds > HOUR and len(wall) == len(elapsed) and not ((wall - wall[0]) % _spacing(wall, usual)).any():
         zone, elapsed, seconds = None, wall, _spacing(wall, usual)
-    if seconds < 60:
-        raise InputError(
-            f"The rows are {seconds} s apart, and the finest step is 1 minute. "
-            "Aggregate them with --every, or with `trafficast count` if each row is one event."
-        )
     phase = elapsed % seconds
     phases, counts = np.unique(phase, return_counts=True)
     if len(phases) > 1:
-        stray = stamps.unique().sort()[int((phase != phases[counts.argmax()]).argmax())]
-        raise InputError(
-            f"Most rows are {Step(seconds)} apart, but {stray} falls between two slots. "
-            "Correct it, or aggregate the rows with --every."
+        raise CellError(
+            stamps[int((phase != phases[counts.argmax()]).argmax())],
+            f"falls between two slots, as most rows are {Step(seconds)} apart. "
+            "Correct it, or use `trafficast count` if each row is one event or one reading of a register.",
         )
     return Grid(np.datetime64(int(elapsed[0]), "s"), Step(seconds), zone, zone_known)
 
 
-def _is_monthly(wall: Ints, months: Ints, usual: Step | None) -> bool:
+def at_slot_starts(grid: Grid, slot_ends: bool) -> Grid:
+    """The grid of the slots themselves, where stamps mark their ends or, as 08:14 and 08:29 do, their last minutes."""
+    step = grid.step.seconds
+    short = -int(grid.wall(np.array([0]))[0].astype(np.int64)) % min(step or 1, DAY)
+    if step >= 300 and short in (1, 60):
+        return replace(grid, start=grid.start + np.timedelta64(short - step, "s"))
+    return grid.shifted(-1) if slot_ends and step else grid
+
+
+def check_step(step: Step) -> None:
+    if 0 < step.seconds < 60:
+        raise InputError(
+            f"The rows are {step.seconds} s apart, and the finest step is 1 minute. "
+            "Aggregate them with --every, or with `trafficast count` if each row is one event."
+        )
+
+
+def _refuse_stray_date(stamps: pl.Series, seconds: Ints) -> None:
+    """A single date that lies years from all others has a mistyped year, and would stretch the grid to reach it."""
+    apart = np.diff(seconds)
+    if len(apart) < 3:
+        return
+    at = int(apart.argmax())
+    before, after = seconds[at] - seconds[0], seconds[-1] - seconds[at + 1]
+    far = apart[at] > max(min(before + after, 5 * _YEAR), _YEAR - before - after, 20 * np.median(apart), _YEAR / 2)
+    if (
+        far
+        and min(before, after) < DAY
+        and (max(before, after) >= DAY or 4 * min(at + 1, len(apart) - at) < len(apart))
+    ):
+        stray, nearest = (at, at + 1) if before < after else (at + 1, at)
+        raise CellError(
+            stamps[stray], f"is far from the nearest other time, {stamps[nearest]}. Correct its year, or delete it."
+        )
+
+
+def _months(wall: Ints) -> Ints:
+    return wall.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+
+
+def _is_monthly(wall: Ints, usual: Step | None) -> bool:
     if len(wall) < 2:
         return bool(usual and usual.months)
-    apart = np.diff(wall)
+    apart, months = np.diff(wall), _months(wall)
+    if (_months(wall - DAY) != _months(wall + DAY)).all() and np.ptp(months) > 2 and np.ptp(wall % DAY) == 0:
+        return True  # first days and last days, even mixed
+    weeks = len(wall) > 2 and not (apart % (7 * DAY)).any()
     return bool(
-        np.diff(months).min() > 0 and apart.min() >= 28 * DAY - HOUR and (len(wall) < 3 or (apart % (28 * DAY)).any())
+        np.diff(months).min() > 0 and apart.min() >= 28 * DAY - HOUR and not weeks and not (usual and usual.seconds)
     )
+
+
+def _monthly(wall: Ints, usual: Step | None) -> Grid:
+    months = np.unique(_months(wall))
+    size = int(np.gcd.reduce(np.diff(months)))
+    if usual and usual.months and len(months) < 3 and not size % usual.months:
+        size = usual.months
+    # A quarter or a year that is stamped with its last month began earlier.
+    closing = (months[0] + 1) % size == 0 or _months(wall[:1] + DAY)[0] > months[0]
+    first = np.datetime64(int(months[0]) - (size - 1) * bool(closing and size in (3, 6, 12)), "M")
+    return Grid(first.astype("datetime64[s]"), Step(months=size))
 
 
 def _spacing(seconds: Ints, usual: Step | None) -> int:
@@ -96,34 +117,5 @@ def _spacing(seconds: Ints, usual: Step | None) -> int:
         return usual.seconds
     sizes, counts = np.unique(apart, return_counts=True)
     shared = int(np.gcd.reduce(sizes))
-    return (
-        shared if (apart == shared).sum() > max(0.05 * len(apart), 2) or len(apart) < 4 else int(sizes[counts.argmax()])
-    )
-
-
-def _repeated(stamps: pl.Series, zone: str) -> pl.Series:
-    """The stamps that the zone's clocks show twice."""
-    first, only = (
-        stamps.dt.replace_time_zone(zone, ambiguous=how, non_existent="null") for how in ("earliest", "null")
-    )
-    return stamps.filter(first.is_not_null() & only.is_null())
-
-
-def _zone_that_explains_repeats(table: pl.DataFrame) -> str | None:
-    """A zone whose autumn hour is the very one that the table holds twice."""
-    night = pl.col("ds").dt.hour().is_in([0, 1, 2, 3, 23])
-    stamps = table["ds"].unique().to_frame().filter(night, pl.col("ds").dt.weekday() >= 4)["ds"]
-    for zone in _CLOCK_RULES:
-        ambiguous = _repeated(stamps.filter(stamps.dt.month().is_in([3, 4, 10, 11])), zone)
-        if not len(ambiguous):
-            continue
-        hour = table.filter(pl.col("ds").is_in(ambiguous.implode()))
-        before = table.filter(pl.col("ds").is_in(ambiguous.dt.offset_by("-1h").implode()))
-        doubled = [part.select("unique_id", "ds").is_duplicated().any() for part in (hour, before)]
-        if doubled == [True, False]:
-            skipped = stamps.filter(
-                stamps.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null").is_null()
-            )
-            if table.filter(pl.col("ds").is_in(skipped.implode()), pl.col("y") != 0).is_empty():
-                return zone
-    return None
+    often = (apart == shared).sum() > max(0.05 * len(apart), 2)
+    return shared if often or len(apart) < 4 else int(sizes[counts.argmax()])

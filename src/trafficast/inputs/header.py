@@ -74,7 +74,8 @@ def find_header(rows: Sequence[Row]) -> Header:
         return Header(_unique([""] * max(map(len, rows[first:]))), list(rows[:first]), first)
     names = [" ".join(cell.split()) for cell in rows[at]]
     if at and len(set(filter(None, names))) < _count(names) and _count(rows[at - 1]) > 1:
-        groups = accumulate([*rows[at - 1], *[""] * len(names)], lambda left, cell: cell.strip() or left)
+        above = [cell.strip() for cell in rows[at - 1]] + [""] * len(names)
+        groups = list(accumulate(above, lambda left, cell: cell or left))
         names = [":".join(filter(None, pair)) for pair in zip(groups, names, strict=False)]
     # A row of units may follow the names.
     units = at + 1 in filled and data and data[-1] > at + 1 and is_prose(rows[at + 1]) and len(unlike(rows[at + 1])) > 0

@@ -9,85 +9,163 @@ import polars as pl
 from trafficast.errors import InputError, listed, unknown
 from trafficast.flows.calendar import HOLIDAY_WORD, WORKDAY_WORD
 from trafficast.flows.flows import Flows
-from trafficast.inputs.tables import load_table, numbers, times
-from trafficast.numerics.arrays import Floats
+from trafficast.flows.step import DAY
+from trafficast.inputs import words
+from trafficast.inputs.columns import CellError, plain
+from trafficast.inputs.containers import scans
+from trafficast.inputs.options import Reading, names_in
+from trafficast.inputs.roles import Roles
+from trafficast.inputs.tables import Table
+from trafficast.inputs.times import times
+from trafficast.numerics.arrays import Floats, Ints
 
 _MOST_LABELS = 20
 _FURTHEST = 100_000  # slots: no horizon is longer
-_YES, _NO = ["1", "1.0", "true", "yes", "y", "closed", "是"], ["", "0", "0.0", "false", "no", "n", "open", "否"]
+_YES, _NO = ["1", "1.0", "true", "yes", "y", "closed", "是"], ["0", "0.0", "false", "no", "n", "open", "否"]
 _DAY_WORDS = {
-    **dict.fromkeys(["workday", "work", "working", "weekday", "工作日", "调休", "补班", "上班"], WORKDAY_WORD),
-    **dict.fromkeys(["", "holiday", "off", "rest", "节假日", "假日", "休息日", "放假"], HOLIDAY_WORD),
+    **dict.fromkeys(["workday", "work", "working", "working day", "work day", "weekday"], WORKDAY_WORD),
+    **dict.fromkeys(["工作日", "调休", "补班", "上班", "班"], WORKDAY_WORD),
+    **dict.fromkeys(["", "holiday", "public holiday", "off", "day off", "rest"], HOLIDAY_WORD),
+    **dict.fromkeys(["节假日", "假日", "休息日", "放假", "休"], HOLIDAY_WORD),
 }
 
 
-def special_days(source: Any) -> tuple[tuple[str, str], ...]:
+def special_days(source: Any, day_first: bool | None = None) -> tuple[tuple[str, str], ...]:
     """Dates and their types, from a mapping or a table of date and type. A date alone is a holiday."""
-    if source is None:
-        return ()
     if isinstance(source, dict):
         source = pl.DataFrame({"date": list(map(str, source)), "type": list(source.values())})
-    table = load_table(source)
-    dates = times(table.to_series(0)).dt.strftime("%Y-%m-%d")
-    kind = next((name for name in table.columns if name.lower() in ("type", "kind", "day_type")), table.columns[-1])
-    words = table[kind].cast(pl.String).fill_null("").str.strip_chars() if table.width > 1 else [""] * len(dates)
-    return tuple((day, _DAY_WORDS.get(word.lower(), word)) for day, word in zip(dates, words, strict=True) if day)
+    days: list[tuple[str, str]] = []
+    for roles in _tables(source):
+        table, (stamps, used) = roles.table, _stamps(roles, day_first)
+        others = [name for name, kind in roles.kinds.items() if name not in used and kind == "text"]
+        kinds = roles.named("type", "kind", "day type", "类型") or others[-1:]
+        said = table.names(table.frame[kinds[0]]).fill_null("").str.strip_chars() if kinds else [""] * len(stamps)
+        dates = stamps.dt.strftime("%Y-%m-%d")
+        days += [(day, _DAY_WORDS.get(word.lower(), word)) for day, word in zip(dates, said, strict=True) if day]
+    return tuple(days)
 
 
-def covariate_columns(table: pl.DataFrame, names: list[str]) -> dict[str, pl.Series]:
-    """Numbers as they are, and a column of labels as one 0-or-1 column for each, named `column=label`."""
-    columns = {}
-    for name in names:
-        if name not in table.columns:
-            raise unknown("covariate column", name, [c for c in table.columns if c not in ("unique_id", "ds", "y")])
-        try:
-            columns[name] = numbers(table[name])
-        except InputError:
-            text = table[name].cast(pl.String)
-            labels = text.drop_nulls().unique().sort()
-            if len(labels) > _MOST_LABELS:
-                raise InputError(
-                    f"The covariate {name} has {len(labels):,} different labels ({listed(labels, 3)}). "
-                    f"Give numbers, or at most {_MOST_LABELS} labels."
-                ) from None
-            columns |= {f"{name}={label}": (text == label).cast(pl.Float64) for label in labels}
-    return columns
+def covariate(table: Table, name: str, decimal: str | None) -> pl.Series:
+    """A column as numbers, yes and no included, or else as labels."""
+    column = table.frame[name]
+    if Roles(replace(table, frame=column.to_frame())).kinds[name] in ("number", "blank"):
+        with table.locating(name):
+            return table.numbers(column, decimal)
+    text = plain(column).str.to_lowercase()
+    return (
+        text.is_in(_YES).cast(pl.Float64)
+        if text.is_in(["true", "false", "yes", "no", "是", "否"]).all()
+        else table.names(column)
+    )
 
 
-def with_future(flows: Flows, source: Any) -> Flows:
-    """The flows with the covariates and closures of a table of `ds`, optionally `unique_id`, and values."""
-    table = load_table(source)
-    named = {name.partition("=")[0] for name in flows.covariates}
-    if "ds" not in table.columns or not (named | {"closed"}) & set(table.columns):
+def as_numbers(column: pl.Series) -> dict[str, pl.Series]:
+    """A covariate of numbers as it is, and one of labels as a 0-or-1 column for each, named `column=label`."""
+    if column.dtype != pl.String:
+        return {column.name: column}
+    labels = column.drop_nulls().unique().sort()
+    if len(labels) > _MOST_LABELS:
         raise InputError(
-            f"The --future table has the columns {listed(table.columns, 12)}. It needs ds, and closed or a column "
-            "named in --covariates; unique_id is optional."
+            f"The covariate {column.name} has {len(labels):,} different labels ({listed(labels, 3)}). "
+            f"Give numbers, or at most {_MOST_LABELS} labels."
         )
-    table = table.with_columns(times(table["ds"])).drop_nulls("ds")
-    rows = flows.grid.rows(table["ds"])
-    near = (rows >= 0) & (rows < len(flows) + _FURTHEST)
-    table, rows = table.filter(near), rows[near]
-    ids = table["unique_id"].cast(pl.String) if "unique_id" in table.columns else pl.Series([None] * len(table))
-    place = {name: flows.column(name) for name in ids.drop_nulls().unique()}
-    columns = np.array([place.get(name, -1) for name in ids], int)
+    return {f"{column.name}={label}": (column == label).cast(pl.Float64) for label in labels}
+
+
+def with_future(flows: Flows, reading: Reading) -> Flows:
+    """The flows with the covariates and closures of a table of times, optionally series, and values."""
+    for roles in _tables(reading.future):
+        flows = _with_table(flows, roles, reading)
+    return flows
+
+
+def _with_table(flows: Flows, roles: Roles, reading: Reading) -> Flows:
+    table = roles.table
+    named = {name: roles.named(words.spaced(name.partition("=")[0]))[:1] for name in flows.covariates}
+    closed = roles.named("closed", "关闭", "停运", "封闭")[:1]
+    if not closed and not any(named.values()):
+        raise InputError(
+            f"{table.scan.name} has the columns {listed(roles.kinds, 12)}. For --future it needs times, and closed "
+            "or a column named in --covariates; the series' id is optional."
+        )
+    stamps, used = _stamps(roles, reading.order)
+    lines, rows = _slots(flows, stamps, whole_days=_are_dates(roles, used, stamps))
+    free = [name for name in roles.kinds if name not in [*used, *closed, *(own[0] for own in named.values() if own)]]
+    columns = _columns(flows, roles, used, free, reading)[lines]
 
     def placed(values: pl.Series, known: Floats) -> Floats:
         array = np.pad(known, ((0, max(rows.max(initial=0) + 1 - len(known), 0)), (0, 0)), constant_values=np.nan)
-        cells = values.cast(pl.Float64).to_numpy()
-        shared, own = ~np.isnan(cells) & (columns < 0), ~np.isnan(cells) & (columns >= 0)
-        array[rows[shared]] = cells[shared, None]
-        array[rows[own], columns[own]] = cells[own]
+        cells = pl.DataFrame({"row": rows, "column": columns, "value": values.cast(pl.Float64).gather(lines)})
+        row, column, value = (part.to_numpy() for part in cells.drop_nulls().group_by("row", "column").mean())
+        array[row[column < 0]] = value[column < 0, None]
+        array[row[column >= 0], column[column >= 0]] = value[column >= 0]
         return array
 
     covariates = dict(flows.covariates)
-    for name, known in flows.covariates.items():
-        column, labelled, label = name.partition("=")
-        if column in table.columns:
-            values = table[column].cast(pl.String) == label if labelled else numbers(table[column])
-            covariates[name] = placed(values, known)
-    if "closed" not in table.columns:
+    for name, own in named.items():
+        if own:
+            _, labelled, label = name.partition("=")
+            values = covariate(table, own[0], reading.decimal)
+            if not labelled and values.dtype == pl.String:
+                with table.locating(own[0]):
+                    values = table.numbers(table.frame[own[0]])
+            covariates[name] = placed(
+                table.names(table.frame[own[0]]) == label if labelled else values, covariates[name]
+            )
+    if not closed:
         return replace(flows, covariates=covariates)
-    closed = table["closed"].cast(pl.String).fill_null("").str.strip_chars().str.to_lowercase()
-    if len(odd := closed.filter(~closed.is_in(_YES + _NO))):
-        raise InputError(f"The column closed holds {odd[0]!r}. Write true or false, or 1 or 0.")
-    return replace(flows, covariates=covariates, closures=placed(closed.is_in(_YES), flows.values[:0]) == 1)
+    said = plain(table.frame[closed[0]]).str.to_lowercase()
+    with table.locating(closed[0]):
+        if len(odd := table.frame[closed[0]].filter(~said.is_in(_YES + _NO))):
+            raise CellError(odd[0], "does not say whether the slot is closed. Write true or false, or 1 or 0.")
+    earlier = flows.values[:0] if flows.closures is None else flows.closures.astype(float)
+    return replace(flows, covariates=covariates, closures=placed(said.is_in(_YES), earlier) == 1)
+
+
+def _tables(source: Any) -> list[Roles]:
+    tables = [] if source is None else map(Table.read, scans(source))
+    return [Roles(table) for table in tables if len(table.frame)]
+
+
+def _stamps(roles: Roles, day_first: bool | None) -> tuple[pl.Series, list[str]]:
+    """A table's times, and the columns that they came from."""
+    date, clock = roles.time()
+    if not date:
+        raise InputError(f"{roles.table.scan.name} has no dates in its columns ({listed(roles.kinds, 12)}).")
+    table, dates, clocks = roles.table.with_times(date, clock)
+    with table.locating(*filter(None, (dates, clocks))):
+        stamps = times(table.frame[dates], day_first, table.frame[clocks] if clocks else None, regular=False)
+    return stamps, date + clock
+
+
+def _are_dates(roles: Roles, used: list[str], stamps: pl.Series) -> bool:
+    """Whether the table was written without times of day."""
+    first = roles.table.frame[used[0]].cast(pl.String)
+    return bool((stamps.dt.truncate("1d") == stamps).all() and not first.str.contains(":").any())
+
+
+def _slots(flows: Flows, stamps: pl.Series, whole_days: bool) -> tuple[Ints, Ints]:
+    """Pairs of a table's line and a row that it speaks of. A date speaks of each slot of its day."""
+    lines = stamps.is_not_null().arg_true().to_numpy()
+    stamps = stamps.gather(lines)
+    first = flows.grid.rows(stamps)
+    whole_days &= 0 < flows.step.seconds < DAY
+    count = flows.grid.rows(stamps.dt.offset_by("1d")) - first if whole_days else np.ones(len(first), int)
+    rows = (first - count.cumsum() + count).repeat(count) + np.arange(count.sum())
+    near = (rows >= 0) & (rows < len(flows) + _FURTHEST)
+    return lines.repeat(count)[near], rows[near]
+
+
+def _columns(flows: Flows, roles: Roles, time: list[str], free: list[str], reading: Reading) -> Ints:
+    """The series of each line, or -1 for all."""
+    given = roles.named(*map(words.spaced, names_in(reading.id)))
+    ids = roles.table.series(given or roles.ids(time, free, every_slot=False))
+    if not ids:
+        return np.full(len(roles.table.frame), -1)
+    position = {name: at for at, name in enumerate(flows.ids)} | {"": -1}
+    for at, name in enumerate(ids.values):
+        if name not in position:
+            raise InputError(
+                f"{roles.table.place(int((ids.codes == at).argmax()))}: {unknown('series', name, flows.ids)}"
+            )
+    return np.array([position[name] for name in ids.values])[ids.codes]

@@ -1,10 +1,10 @@
 """The options that say how to read counts. Each is a keyword in Python and a --flag on the command line."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
-from trafficast.errors import unknown
+from trafficast.errors import InputError, unknown
 
 T = TypeVar("T")
 
@@ -16,6 +16,22 @@ def option(default: T, help: str, metavar: str = "", *, kept: bool = True) -> T:
 
 @dataclass(frozen=True)
 class Reading:
+    time: str | list[str] | None = option(None, "The time column, or several such as date,hour.", "A,B")
+    id: str | list[str] | None = option(None, "The columns that name a series; `file` is the file's name.", "A,B")
+    value: str | list[str] | None = option(None, "The columns to forecast.", "A,B")
+    day_first: bool = option(False, "01/02/2024 is 1 February.")
+    month_first: bool = option(False, "01/02/2024 is 2 January.")
+    decimal: str | None = option(None, "The decimal mark, . or , where 1,234 could be either.", "MARK")
+    encoding: str | None = option(None, "Encoding of a text file, such as gb18030.", "NAME")
+    sheet: str | None = option(None, "The sheet of a workbook.", "NAME")
+    slot_ends: bool = option(False, "Each stamp marks the end of its slot, not the start.")
+    slot_length: str | None = option(None, "Length of a slot, for an .npz array or very few rows.", "5m")
+    first_slot: str | None = option(None, "When an .npz array begins, such as 2018-01-01.", "TIME", kept=False)
+    year_to_date: bool = option(False, "Values are totals since January; turn them into months.")
+    every: str | None = option(None, "Aggregate to this step. A bin with a missing part is missing.", "1h")
+    aggregate: str | None = option(
+        None, "How values combine over time: sum for counts; mean, max or last for speeds and stocks.", "HOW"
+    )
     country: str | None = option(None, "Holiday calendar, such as CN or US-CA.", "CODE", kept=False)
     special_days: Any = option(None, "File of date,type rows: workday, holiday or an event's name.", "FILE", kept=False)
     timezone: str | None = option(None, "Zone of the local clock, such as Europe/London.", "ZONE")
@@ -35,12 +51,19 @@ class Reading:
                 raise unknown("option", name, names)
         return cls(**options)
 
+    @property
+    def order(self) -> bool | None:
+        """Whether the day comes first, if the user says."""
+        if self.day_first and self.month_first:
+            raise InputError("Give --day-first or --month-first, not both.")
+        return True if self.day_first else False if self.month_first else None
+
     def kept(self) -> dict[str, Any]:
         """The options to store with a model."""
         values = {f.name: getattr(self, f.name) for f in fields(self) if f.metadata["kept"]}
         return {name: value for name, value in values.items() if value not in (None, False)}
 
 
-def names_in(value: str | list[str] | None) -> list[str]:
+def names_in(value: str | Sequence[str] | None) -> list[str]:
     """A list of names, given as one or as comma-separated text."""
     return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else list(value or [])

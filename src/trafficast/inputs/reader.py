@@ -1,21 +1,34 @@
 """The one reader behind every command."""
 
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from trafficast.errors import InputError, listed
 from trafficast.flows.calendar import Calendar
 from trafficast.flows.flows import Flows
 from trafficast.flows.hours import Hours, time_of_day
 from trafficast.flows.step import Step
-from trafficast.inputs.gridding import grid_of, localised
-from trafficast.inputs.known_ahead import covariate_columns, special_days, with_future
-from trafficast.inputs.options import Reading, names_in
+from trafficast.inputs.arrays import read_array
+from trafficast.inputs.cells import SERIES, STAMP, VALUE, Cells
+from trafficast.inputs.columns import CellError
+from trafficast.inputs.containers import scans
+from trafficast.inputs.gridding import at_slot_starts, check_step, grid_of, steadied
+from trafficast.inputs.known_ahead import as_numbers, special_days, with_future
+from trafficast.inputs.options import Reading
+from trafficast.inputs.periods import aggregated, from_running_totals
 from trafficast.inputs.placing import Places
-from trafficast.inputs.tables import load_table, numbers, times
+from trafficast.inputs.shapes import cells_of
+from trafficast.inputs.sources import expand
+from trafficast.inputs.tables import Table
+from trafficast.inputs.times import OrderError, most_regular
+from trafficast.inputs.zones import localised
+from trafficast.numerics.arrays import Mask
+
+_MOST_REMARKS = 12
 
 
 def read_flows(source: Any, reading: Reading, usual_step: Step | None = None) -> Flows:
@@ -23,36 +36,86 @@ def read_flows(source: Any, reading: Reading, usual_step: Step | None = None) ->
 
     `usual_step` serves when the rows are too few to show their own.
     """
-    flows = source if isinstance(source, Flows) else _gridded(_long_table(source, reading), reading, usual_step)
+    flows, usual_way = _as_given(source, reading, usual_step)
     calendar = Calendar(
         reading.country or flows.calendar.country,
-        flows.calendar.special + special_days(reading.special_days),
+        flows.calendar.special + special_days(reading.special_days, reading.order),
         time_of_day(reading.day_start) if reading.day_start else flows.calendar.day_start,
     )
     flows = replace(flows, calendar=calendar, hours=Hours(reading.hours) if reading.hours else flows.hours)
-    return flows if reading.future is None else with_future(flows, reading.future)
+    flows = aggregated(flows, reading.every, reading.aggregate, usual_way)
+    check_step(flows.step)
+    return with_future(flows, reading)
 
 
-def _long_table(source: Any, reading: Reading) -> pl.DataFrame:
-    tables = []
-    for part in source if isinstance(source, list | tuple) else [source]:
-        table = load_table(part)
-        if not {"unique_id", "ds", "y"} <= set(table.columns):
-            raise InputError(f"The table has the columns {listed(table.columns, 12)}; it needs unique_id, ds and y.")
-        tables.append(table.with_columns(table["unique_id"].cast(pl.String), times(table["ds"]), numbers(table["y"])))
-    return pl.concat(tables, how="diagonal_relaxed")
+def _as_given(source: Any, reading: Reading, usual_step: Step | None) -> tuple[Flows, str | None]:
+    """The flows at their own step, and how such values usually combine over time."""
+    if isinstance(source, Flows):
+        return source, "sum" if source.additive else None
+    parts = expand(source)
+    if any(isinstance(part, Path) and part.suffix.lower() == ".npz" for part in parts):
+        return read_array(parts, reading)
+    # A model's step says nothing about rows that are yet to be aggregated to it.
+    usual_step = Step.parse(reading.slot_length) if reading.slot_length else None if reading.every else usual_step
+    cells = _in_one_order(parts, reading)
+    flows = from_running_totals(_gridded(cells, reading, usual_step), reading.year_to_date or cells.since_january)
+    return flows, cells.aggregate
 
 
-def _gridded(table: pl.DataFrame, reading: Reading, usual_step: Step | None) -> Flows:
-    if not table["y"].count():
-        raise InputError("The table holds no values.")
-    table, zone_known = localised(table, reading.timezone)
-    grid = grid_of(table["ds"].unique(), zone_known, usual_step)
-    ids = sorted(table["unique_id"].unique())
-    places = Places.of(table, grid, ids)
-    values = places.counts(table, reading.duplicates)
-    covariates = covariate_columns(table, names_in(reading.covariates))
-    flows = Flows(values, tuple(ids), grid, covariates={name: places.array(c) for name, c in covariates.items()})
+def _in_one_order(parts: list[Any], reading: Reading) -> Cells:
+    """The cells of all tables. Where one alone leaves the order of day and month open, they settle it together."""
+    try:
+        return _cells(parts, reading, reading.order)
+    except OrderError:
+        readings = {}
+        for day_first in (True, False):
+            with suppress(CellError):
+                readings[day_first] = _cells(parts, reading, day_first)
+        if (best := most_regular({order: cells.stamps for order, cells in readings.items()})) is None:
+            raise
+        return readings[best]
+
+
+def _cells(parts: list[Any], reading: Reading, day_first: bool | None) -> Cells:
+    names: list[str] = []
+    found: list[Cells] = []
+    for scan in scans(parts, encoding=reading.encoding, sheet=reading.sheet):
+        names.append(scan.name)
+        if cells := cells_of(Table.read(scan), reading, day_first):
+            found.append(cells.after(found))
+    if not any(cells.frame[VALUE].count() for cells in found):
+        raise InputError(
+            f"{listed(names)} hold{'s' * (len(names) == 1)} no values"
+            + ("." if found else ": there are no rows of data.")
+        )
+    return Cells.joined(found)
+
+
+def _gridded(cells: Cells, reading: Reading, usual_step: Step | None) -> Flows:
+    cells, zone_known = localised(replace(cells, stamps=steadied(cells.stamps)), reading.timezone)
+    with cells.locating():
+        grid = grid_of(cells.stamps, zone_known, usual_step)
+        places = Places.of(cells, grid)
+    values, repeats = places.counts(reading.duplicates)
+    known = [as_numbers(column) for column in cells.frame.drop(SERIES, STAMP, VALUE)]
+    slots = at_slot_starts(grid, reading.slot_ends or cells.slot_ends)
+    remarks = list(cells.remarks[:_MOST_REMARKS]) + repeats
+    if slots != grid:
+        remarks.append(f"Stamps mark the ends of slots: {grid.label(0)} closes the slot from {slots.label(0)}")
+    if grid.zone == "UTC" and not reading.timezone:
+        remarks.append("Times are in UTC; --timezone gives the local clock")
+    covariates = {name: places.array(column) for columns in known for name, column in columns.items()}
+    missing = np.isnan(values)
+    flows = Flows(values, places.ids, slots, covariates=covariates, remarks=(*remarks, *_coarser(missing, places.ids)))
     # Blank rows at either end are as if absent, though their covariates are still known.
-    recorded = np.flatnonzero(~np.isnan(values).all(1))
+    recorded = np.flatnonzero(~missing.all(1))
     return flows.before(int(recorded[-1]) + 1).since(int(recorded[0]))
+
+
+def _coarser(missing: Mask, ids: tuple[str, ...]) -> list[str]:
+    """A remark on series that seem to have longer slots than the rest."""
+    apart = np.flatnonzero((missing[1:] | missing[:-1]).all(0))
+    coarse = [
+        ids[at] for at in apart if len(rows := np.flatnonzero(~missing[:, at])) > 9 and np.gcd.reduce(np.diff(rows)) > 1
+    ]
+    return [f"Longer slots than the rest, best read apart: {listed(coarse)}"] * bool(coarse)

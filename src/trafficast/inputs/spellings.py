@@ -13,8 +13,8 @@ _MONTHS = [
 _CHINESE = ["一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二"]
 _FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(星期|周)[一二三四五六日天]|(?<=\d)(st|nd|rd|th)\b|第|份")
 _TIME = re.compile(
-    r"(?P<before>[上下]午)? ?(?P<hour>\d\d?)(?:[:时点h]? ?(?P<minute>\d\d)分?(?::?(?P<second>\d\d(?:[.,]\d+)?)秒?)?|[时点h])?"
-    r" ?(?P<after>[ap](?=\.?m))?(?:\.?m\.?)?"
+    r"(?P<before>[上下]午)? ?(?P<hour>\d\d?)(?:[:时点h]? ?(?P<minute>\d\d)分?"
+    r"(?::?(?P<second>\d\d(?:[.,]\d+)?)秒?)?|[时点h])? ?(?P<after>[ap](?=\.?m))?(?:\.?m\.?)?"
 )
 _ZONE = re.compile(r" ?(?:(?:z|utc|gmt)|(?:utc|gmt)?([+-])(\d\d?)(?::?(\d\d))?)")
 _UNTIL = re.compile(r" ?(?:-|–|—|~|to|至|到) ?")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from trafficast.inputs.containers import OVERFLOW, Scan, scans
 from trafficast.inputs.header import is_prose
 from trafficast.inputs.sources import expand
 from trafficast.inputs.times import times
+from trafficast.inputs.words import QUARTER
 from trafficast.numerics.arrays import Ints, Mask
 
 __all__ = ["Table", "expand", "load_table", "numbers", "scans", "times"]
@@ -49,6 +51,12 @@ class Table:
         """The number under which the user sees a row of `frame`."""
         return self.scan.first_row + int(index if self.kept is None else self.kept[index])
 
+    @property
+    def rows(self) -> range | Ints:
+        """The numbers of all rows."""
+        first, count = self.scan.first_row, len(self.frame)
+        return range(first, first + count) if self.kept is None else first + self.kept[:count]
+
     def place(self, index: int) -> str:
         return f"{self.scan.name}, row {self.row(index)}"
 
@@ -66,6 +74,25 @@ class Table:
         if cells.dtype.is_float():
             return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         return unescaped(cells) if self.scan.separator else cells.cast(pl.String)
+
+    def series(self, columns: Sequence[str]) -> Coded | None:
+        """Each row's name, made of its cells in these columns; empty where they are."""
+        coded = (Coded.of(self.frame[name]) for name in columns)
+        parts = [Coded(self.names(part.values).fill_null(""), part.codes) for part in coded]
+        return reduce(Coded.named, parts) if parts else None
+
+    def with_times(self, date: Sequence[str], clock: Sequence[str]) -> tuple["Table", str, str]:
+        """The table with year, month and day in one column, and hour and minute in another; and those two names."""
+        frame = self.frame
+        for names, mark in ((date, "-"), (clock, ":")):
+            if len(names) > 1:
+                text, *rest = (self.names(frame[name]).str.strip_suffix(".0") for name in names)
+                for part in rest:
+                    text += mark + part.str.replace(r"^(\d)$", "q$1" if QUARTER.means(part.name) else "0$1").fill_null(
+                        ""
+                    )
+                frame = frame.with_columns(text.alias(mark.join(names)))
+        return replace(self, frame=frame), "-".join(date), ":".join(clock)
 
     def numbers(self, cells: pl.Series, decimal: str | None = None) -> pl.Series:
         """Cells as numbers. Only where commas do not part the cells may 1,234 have a decimal comma."""

@@ -1,9 +1,10 @@
 """Columns as times. Whatever one cell leaves open is settled by the whole column."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import chain
+from typing import TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -13,6 +14,7 @@ from trafficast.flows.step import DAY, HOUR
 from trafficast.inputs.columns import CellError, Coded, plain
 from trafficast.inputs.spellings import STAMP, TimeOfDay, date_of, time_of
 
+Key = TypeVar("Key")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(Z?)")
 _COMPACT = r"^((?:19|20)\d\d[01]\d[0-3]\d)([0-2]\d)(\d\d)?(\d\d)?$"
 _EXCEL_1970 = 25_569  # days
@@ -26,33 +28,50 @@ class OrderError(CellError):
     """Dates that can be read both day-first and month-first."""
 
 
-def times(column: pl.Series, day_first: bool | None = None, clock: pl.Series | None = None) -> pl.Series:
+def times(
+    column: pl.Series, day_first: bool | None = None, clock: pl.Series | None = None, regular: bool = True
+) -> pl.Series:
     """A column as datetimes, null where blank. `clock` holds the time of day, if that stands in a column of its own.
 
-    Stamps with UTC offsets come in a zone that has those offsets, and Unix times in UTC.
+    Stamps with UTC offsets come in a zone that has those offsets, and Unix times in UTC. If the times are
+    `regular`, their spacing may settle the order of day and month.
     """
     if clock is None and column.dtype in (pl.Date, pl.Datetime):
         return column.cast(pl.Datetime("us", getattr(column.dtype, "time_zone", None)))
-    if clock is None and column.dtype == pl.String and (iso := _ISO.fullmatch(column.first(ignore_nulls=True) or "")):
+    if clock is None and column.dtype == pl.String and (iso := _ISO.fullmatch(str(column.first(ignore_nulls=True)))):
         stamps = column.str.to_datetime(f"%Y-%m-%d{iso[1]}%H:%M:%S{iso[2]}", time_unit="us", strict=False, cache=False)
         if stamps.null_count() == column.null_count():
             return stamps.dt.replace_time_zone("UTC" if iso[2] else None)
     coded = Coded.of(column)
     if clock is None:
-        return _spelled(coded.values, None, day_first).gather(coded.codes).alias(column.name)
+        return _spelled(coded.values, None, day_first, regular).gather(coded.codes).alias(column.name)
     dates, clocks, codes = coded.pairs(Coded.of(clock))
-    return _spelled(dates, clocks, day_first).gather(codes).alias(column.name)
+    return _spelled(dates, clocks, day_first, regular).gather(codes).alias(column.name)
 
 
-def most_regular(readings: Mapping[str, pl.Series]) -> str | None:
-    """The reading of some stamps that spaces them far more evenly than any other, if one does."""
+def most_regular(readings: Mapping[Key, pl.Series]) -> Key | None:
+    """The only reading of some stamps, or the one whose dates leave few holes where all others leave many."""
 
     def unevenness(stamps: pl.Series) -> float:
-        apart = np.diff(np.unique(stamps.drop_nulls().to_physical().to_numpy()))
-        return float(apart.mean() / np.quantile(apart, 0.5, method="lower")) if len(apart) else 1
+        days = np.unique(stamps.drop_nulls().dt.date().to_physical().to_numpy())
+        apart = np.diff(days)
+        within_days = stamps.drop_nulls().n_unique() > len(days)
+        return float(apart.mean() / (1 if within_days else apart.min())) if len(apart) else 1
 
-    best, *others = sorted((unevenness(stamps), name) for name, stamps in readings.items())
-    return best[1] if all(other > 2 * best[0] for other, _ in others) else None
+    scores = {key: unevenness(stamps) for key, stamps in readings.items()}
+    if not scores:
+        return None
+    best, *others = sorted(scores, key=scores.__getitem__)
+    return best if all(scores[other] > 2 * scores[best] and scores[best] <= 2 for other in others) else None
+
+
+def in_one_zone(parts: Sequence[pl.Series]) -> pl.Series:
+    """Stamps from several files as one column. A winter's offset and a summer's come to share a zone."""
+    if len({part.dtype for part in parts}) == 1:
+        return pl.concat(parts)
+    instants = pl.concat(part.dt.convert_time_zone("UTC") for part in parts)
+    offsets = pl.concat((part.dt.base_utc_offset() + part.dt.dst_offset()).dt.total_seconds() for part in parts)
+    return instants.dt.convert_time_zone(_zone_with(instants, offsets))
 
 
 def seconds_of_day(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -77,7 +96,7 @@ def seconds_of_day(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     )
 
 
-def _spelled(cells: pl.Series, clocks: pl.Series | None, day_first: bool | None) -> pl.Series:
+def _spelled(cells: pl.Series, clocks: pl.Series | None, day_first: bool | None, regular: bool) -> pl.Series:
     text = plain(cells).str.to_lowercase()
     if clocks is None and (counted := _counted(text)) is not None:
         return counted
@@ -99,7 +118,7 @@ def _spelled(cells: pl.Series, clocks: pl.Series | None, day_first: bool | None)
     if clocks is not None and len(bare := cells.filter(since.is_null() & days.is_not_null())):
         raise CellError(bare[0], f"has no time of day in the column {clocks.name} in one of its rows. Fill that in.")
     elapsed = ((since.fill_null(0) - offset.fill_null(0)) * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
-    stamps = _in_order(cells, Coded.of(days), elapsed, day_first)
+    stamps = _in_order(cells, Coded.of(days), elapsed, day_first, regular)
     if not offset.count():
         return stamps
     if len(bare := cells.filter(offset.is_null() & stamps.is_not_null())):
@@ -120,7 +139,7 @@ def _counted(text: pl.Series) -> pl.Series | None:
     return None
 
 
-def _in_order(cells: pl.Series, days: Coded, elapsed: pl.Series, day_first: bool | None) -> pl.Series:
+def _in_order(cells: pl.Series, days: Coded, elapsed: pl.Series, day_first: bool | None, regular: bool) -> pl.Series:
     """Dates plus times of day, in the order of day and month that fits every cell and spaces them most evenly."""
 
     def read(order: str) -> pl.Series:
@@ -139,9 +158,9 @@ def _in_order(cells: pl.Series, days: Coded, elapsed: pl.Series, day_first: bool
     if len(bad := cells.filter(best.is_null() & given)):
         raise _not_a_time(bad[0], day_first if two_ways else None)
     fitting = {order: stamps for order, stamps in readings.items() if stamps.count() == best.count()}
-    if chosen := most_regular(fitting):
+    if regular and (chosen := most_regular(fitting)):
         return fitting[chosen]
-    if len(unclear := cells.filter(fitting["dmy"] != fitting["mdy"])):
+    if len(fitting) > 1 and len(unclear := cells.filter(fitting["dmy"] != fitting["mdy"])):
         raise OrderError(unclear[0], "may have the day or the month first. Give --day-first or --month-first.")
     return best
 

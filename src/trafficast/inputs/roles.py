@@ -1,0 +1,203 @@
+"""Which columns hold the time, name the series and give the values."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from trafficast.errors import InputError, listed, unknown
+from trafficast.inputs import words
+from trafficast.inputs.header import UNNAMED, Kind, usual_kind
+from trafficast.inputs.options import names_in
+from trafficast.inputs.tables import Table
+from trafficast.inputs.words import spaced, stem
+
+Names = str | Sequence[str] | None
+_SAMPLE = 50_000  # rows from each end
+_REPEATING = 1.3  # rows to a slot, from which the rows plainly hold several series
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Judges a table's columns by their names and by a sample of their cells."""
+
+    table: Table
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return {column.name: _kind(column) for column in self.table.frame}
+
+    @cached_property
+    def _sample(self) -> pl.DataFrame:
+        frame = self.table.frame
+        return frame if len(frame) <= 2 * _SAMPLE else pl.concat([frame.head(_SAMPLE), frame.tail(_SAMPLE)])
+
+    def named(self, *names: str) -> list[str]:
+        """The columns with these plain names."""
+        return [column for name in names for column in self.kinds if spaced(column) == name]
+
+    def time(self, given: Names = None) -> tuple[list[str], list[str]]:
+        """The columns that make up the date, and those that make up a time of day beside it."""
+        if given:
+            first, *others = chosen(given, list(self.kinds), "time column")
+            parts = [
+                name for name in others if any(part.means(name) for part in (words.MONTH, words.QUARTER, words.DAY))
+            ]
+            return [first, *parts], [name for name in others if name not in parts]
+        if "ds" in self.kinds:
+            return ["ds"], []
+        date = self._stamp() or self._date_parts() or self._undecided_stamp()
+        return date, self._clock(date) if date else []
+
+    def _stamp(self) -> list[str]:
+        dated = [name for name, kind in self.kinds.items() if kind == "date"]
+        dated = [name for name in dated if words.TIME.means(name)] or dated
+        dated = [name for name in dated if not words.END.within(name)] or dated
+        if len(dated) < 2:
+            return dated
+        finest = max(dated, key=self._distinct)
+        if self._distinct(*dated) > self._distinct(finest) or not all(map(words.TIME.means, dated)):
+            raise InputError(f"{self.table.scan.name} has times in the columns {listed(dated)}. Choose with --time.")
+        return [finest]
+
+    def _date_parts(self) -> list[str]:
+        year, month, quarter, day = (
+            [name for name in self.kinds if part.means(name)][:1]
+            for part in (words.YEAR, words.MONTH, words.QUARTER, words.DAY)
+        )
+        whole = any(
+            self._like(name, r"^\d{4}\D?\d") for name in self.kinds if words.TIME.means(name) and name not in year
+        )
+        return year + (month + day if month else quarter) if year and not whole else []
+
+    def _undecided_stamp(self) -> list[str]:
+        """Times that pass for numbers, such as 202410, or that are misspelt."""
+        named = [name for name in self.kinds if words.TIME.heads(name) and not words.RATE.within(name)]
+        first = [name for name in list(self.kinds)[:1] if not words.is_known(name)]
+        long = [name for name in named if self._like(name, r"^\d{4}\D?\d")]
+        long += [name for name in first if self._like(name, r"^(19|20)\d\d(\.?[01]\d|[01]\d[0-3]\d|\.\d)?$")]
+        return (long or [name for name in named if words.TIME.means(name) and self.kinds[name] != "clock"])[:1]
+
+    def _clock(self, date: list[str]) -> list[str]:
+        others = [name for name in self.kinds if name not in date]
+        clocks = [name for name in others if self.kinds[name] == "clock"]
+        clocks = (
+            [name for name in clocks if words.TIME.means(name)] or (clocks and self._repeats(*date) and clocks) or []
+        )
+        clocks = [name for name in clocks if not words.END.within(name)] or clocks
+        hours = [name for name in others if words.HOUR.means(name) and self.kinds[name] == "number"]
+        found = clocks[:1] or (hours and hours[:1] + [name for name in others if words.MINUTE.means(name)][:1])
+        return [] if not found or self.has_clock(date[0]) else found
+
+    def has_clock(self, name: str) -> bool:
+        """Whether a column's stamps show times of day other than midnight."""
+        text = self._sample[name].unique().cast(pl.String)
+        return bool(text.str.contains(r"[\sT日](0?[1-9]|1[013-9]|2\d)[:时]|^\d{5}[.,]\d*[1-9]|^\d{10,}$").any())
+
+    def ids(self, time: list[str], free: list[str], every_slot: bool = True) -> list[str]:
+        """Of the `free` columns, the place, its direction or lane, and whatever else it takes to tell series apart."""
+        if standard := self.named("unique id"):
+            return standard[:1]
+        if not every_slot:  # a list of plans shows too little to judge by
+            return [name for name in free if any(word.means(name) for word in (words.PLACE, words.PART))]
+        places = [name for word in (words.PLACE, words.AREA) for name in free if self._names_series(word, name, time)]
+        ids = [name for name in free if self._names_series(words.PART, name, time)]
+        for at, name in enumerate(dict.fromkeys(name for name in places if name not in ids)):
+            if not at or self._distinct(*ids, name) > self._distinct(*ids):
+                ids.append(name)
+        while self._repeats(*time, *ids) and (telling := self._telling(time + ids, free)):
+            ids.append(telling)
+        return [name for name in free if name in ids]
+
+    def _names_series(self, word: words.Meaning, name: str, time: list[str]) -> bool:
+        if self.kinds[name] == "blank" or not word.within(name) or words.TIME.within(name) or words.ASIDE.within(name):
+            return False
+        if self._distinct(name) == len(self._sample) and self._distinct(*time) > 2:  # it numbers the rows
+            return False
+        if self.kinds[name] != "number":
+            return True
+        steady = len(self._sample[name].rle()) <= max(len(self._sample) // 20, 1)
+        return (word.means(name) or words.CODE.heads(name)) and (steady or self._repeats(*time))
+
+    def _telling(self, keys: list[str], free: list[str]) -> str | None:
+        """The column that best tells apart the rows that share these keys."""
+        slots, rows = self._distinct(*keys), len(self._sample)
+        others = [name for name in free if name not in keys and not words.ASIDE.within(name)]
+        numeric = [name for name in others if self.kinds[name] == "number"]
+        labels = [name for name in others if name not in numeric and (slots < 3 or 2 * self._distinct(name) <= rows)]
+        labels += [
+            name for name in numeric[:-1] if not words.is_known(name) and self._distinct(name) * slots <= 1.5 * rows
+        ]
+        best = max(labels, key=lambda name: (self._distinct(*keys, name), name not in numeric), default=None)
+        return best if best and self._distinct(*keys, best) >= _REPEATING * slots else None
+
+    def values(self, free: list[str], long: bool) -> list[str]:
+        """Of the `free` columns, the counts; or the speeds and stocks if there are none."""
+        if self.named("y") and not self.named("x"):
+            return self.named("y")[:1]
+        numeric = [name for name in free if self.kinds[name] in ("number", "blank")]
+        bare = all(map(UNNAMED.fullmatch, self.kinds))
+        numeric = [name for name in numeric if bare or not UNNAMED.fullmatch(name)]
+        numeric = [name for name in numeric if not _is_aside(name) and not (long and self.kinds[name] == "blank")]
+        numeric = [name for name in numeric if not (long and (words.PLACE.means(name) or words.AREA.means(name)))]
+        numeric = [name for name in numeric if not words.RATE.heads(name)] or numeric
+        counts, totals = ([name for name in numeric if test(name)] for test in (words.COUNT.within, words.is_total))
+        if len(counts) == 1 and words.COUNT.means(counts[0]):
+            return counts
+        if not numeric:
+            raise InputError(
+                f"{self.table.scan.name} has no column of counts among {listed(self.kinds, 12)}. "
+                "Name one with --value, or use `trafficast count` if each row is one event."
+            )
+        if not long:
+            return [name for name in numeric if name not in totals] if len(numeric) - len(totals) > 1 else numeric
+        if len(totals) != 1 and len(set(map(stem, numeric))) > 1:
+            raise InputError(
+                f"{self.table.scan.name} holds several measures: {listed(numeric, 12)}. Choose with --value."
+            )
+        return totals if len(totals) == 1 else numeric
+
+    def _like(self, name: str, pattern: str) -> bool:
+        cells = self._sample[name].drop_nulls().head(100).cast(pl.String).str.strip_chars()
+        return bool(2 * cells.str.contains(pattern).sum() > len(cells))
+
+    def _distinct(self, *names: str) -> int:
+        return self._sample.n_unique([pl.nth(self._sample.get_column_index(name)) for name in names]) if names else 1
+
+    def _repeats(self, *keys: str) -> bool:
+        return len(self._sample) >= _REPEATING * self._distinct(*keys)
+
+
+def chosen(given: Names, names: list[str], kind: str) -> list[str]:
+    """The names that the user means, whatever their case or unit. A measure brings its year-to-date twin."""
+    found: list[str] = []
+    for name in [given] if isinstance(given, str) and given in names else names_in(given):
+        alike = [name] if name in names else [other for other in names if spaced(other) == spaced(name)]
+        if not words.SINCE_JANUARY.within(name):
+            stems = set(map(stem, alike))
+            twins = [other for other in names if other != stem(other) and other not in alike]
+            alike += [
+                twin for twin in twins if stem(twin) in stems or (not stems and spaced(stem(twin)) == spaced(name))
+            ]
+        if len(set(map(stem, alike))) != 1:
+            raise unknown(kind, name, alike or names)
+        found += alike
+    return list(dict.fromkeys(found))
+
+
+def _is_aside(name: str) -> bool:
+    whole = words.TIME.means(name) or words.HOUR.means(name) or words.ASIDE.means(name)
+    return whole or words.GROWTH.heads(name) or (words.CODE.heads(name) and not re.search(r"\d", name))
+
+
+def _kind(column: pl.Series) -> Kind:
+    if column.dtype in (pl.Date, pl.Datetime):
+        return "date"
+    if column.dtype.is_numeric() or column.dtype == pl.Time:
+        return "blank" if not column.count() else "clock" if column.dtype == pl.Time else "number"
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
+        return "text"
+    cells = column.head(30).drop_nulls()
+    return usual_kind((cells if len(cells) > 9 else column.drop_nulls().head(30)).cast(pl.String).to_list())
