@@ -26,7 +26,8 @@ from trafficast.outputs import facts, workbook
 from trafficast.outputs.charts import Chart
 from trafficast.outputs.files import Destination
 from trafficast.outputs.headings import readable
-from trafficast.outputs.report.backtest import Findings, backtest_facts, backtest_page
+from trafficast.outputs.report.backtest import backtest_facts, backtest_page
+from trafficast.outputs.report.findings import Findings
 from trafficast.outputs.report.forecast import ForecastView, forecast_facts, forecast_page
 from trafficast.outputs.report.outlook import usual_period
 from trafficast.outputs.report.page import Page, Section

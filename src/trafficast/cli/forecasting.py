@@ -231,7 +231,7 @@ def backtest(
         cluster=cluster,
     )
     say(*trial.remarks)
-    deliver(trial, out, summaries.of_trial(trial, names_in(by)), report, lang)
+    deliver(trial, out, summaries.of_trial(trial, by), report, lang)
 
 
 @commands.command()

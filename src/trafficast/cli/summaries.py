@@ -1,11 +1,11 @@
 """Results boiled down to what fits on a screen, as tables by title."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from trafficast.api.results import Outlook, Trial
+from trafficast.inputs.options import names_in
 from trafficast.insights.groups import SERIES
+from trafficast.outputs.report.outlook import ranked_windows
 
 _FEW_ROWS = 24
 
@@ -43,17 +43,16 @@ def of_totals(outlook: Outlook) -> dict[str, pl.DataFrame]:
 
 
 def of_windows(outlook: Outlook) -> dict[str, pl.DataFrame]:
-    risky, safe = (outlook.windows().filter(state=state).drop("state") for state in ("at risk", "safe"))
+    windows = ranked_windows(outlook.windows())
+    risky, safe = (windows.filter(state=state).drop("state") for state in ("at risk", "safe"))
     return {
-        f"Windows at risk of exceeding capacity: {len(risky):,} (--windows-out writes them)": risky.sort(
-            "p_window", "peak", descending=True
-        ),
-        f"Windows safely below it: {len(safe):,}": safe.sort("slots", descending=True, maintain_order=True),
+        f"Windows at risk of exceeding capacity: {len(risky):,} (--windows-out writes them)": risky,
+        f"Windows safely below it: {len(safe):,}": safe,
     }
 
 
-def of_trial(trial: Trial, by: Sequence[str] = ()) -> dict[str, pl.DataFrame]:
-    scores = trial.scores(by).drop("mse", "nse", "mape_skipped")
+def of_trial(trial: Trial, by: str | None = None) -> dict[str, pl.DataFrame]:
+    scores = trial.scores(names_in(by)).drop("mse", "nse", "mape_skipped")
     summary = {"Errors (wape, mape, bias, skill, coverage and interval score in percent)": scores}
     if len(comparison := trial.compare()):
         summary["Is the lead more than noise?"] = comparison

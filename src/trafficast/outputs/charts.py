@@ -22,7 +22,6 @@ _BLUES = ["#f4f9fe", "#e1eefb", "#cbe0f7", "#b0d0f2", "#92bdec", "#72a7e4", "#52
 _BLUES += ["#0f3573", "#0a2450"]
 _ORANGES = ["#fdeedd", "#fad9b5", "#f5bb80", "#ec9848", "#dd7412", "#a8530a"]
 _NO_VALUE = "#d9d4cc"
-_HALO = 'stroke="#fff" stroke-width="3" paint-order="stroke"'
 
 
 def lines(
@@ -45,16 +44,16 @@ def lines(
     `bands` are (low, high) round the line of the same name, and `limits` are dashed levels.
     The ground is tinted from the point `shade_from` on. `zero=False` lets the scale leave zero out.
     """
-    say = Words(lang)
+    say, limits = Words(lang), limits or {}
     axis = Axis.of(x, say)
     values = {name: np.asarray(line, float) for name, line in series.items()}
     ranges = {name: np.asarray(band, float) for name, band in (bands or {}).items()}
-    scale = Scale.over([*values.values(), *ranges.values(), list((limits or {}).values())], zero)
+    scale = Scale.over([*values.values(), *ranges.values(), list(limits.values())], zero)
     legend = dict(zip(values, cycle(colours)))
     marks = [_band(axis.shares, scale.share(band), legend[name], height) for name, band in ranges.items()]
     for name, line in values.items():
         shares, seen = scale.share(line), np.isfinite(line)
-        marks.append(stroke(drawing.trace(axis.shares, shares, height), legend[name], 1.2 if seen.sum() > 500 else 1.8))
+        marks.append(stroke(drawing.trace(axis.shares, shares, height), legend[name], 1.2 if len(line) > 300 else 1.8))
         lone = seen if len(line) <= 16 else seen & (np.convolve(seen, [1, 1, 1], "same") == 1)
         if lone.any():
             marks.append(stroke(drawing.trace(axis.shares[lone], shares[lone], height, dots=True), legend[name], 5))
@@ -64,7 +63,7 @@ def lines(
         ground = f'x="{percent(edge)}" width="{percent(1 - edge)}" height="{height}"'
         body = f'<rect {ground} fill="{PALETTE[0]}" opacity=".05"/>{body}'
     hover = _hover(axis, {name: [line, *ranges.get(name, [])] for name, line in values.items()}, legend)
-    ticks = scale.ticks(say)
+    ticks, legend = scale.ticks(say), legend | dict.fromkeys(limits, RED)
     return framed(body, height, axis.ticks, ticks, x_label, title=title, legend=legend, y_label=y_label, hover=hover)
 
 
@@ -82,12 +81,13 @@ def bars(
     lang: str = "en",
 ) -> Chart:
     """A group of bars for each label, one from each series. `horizontal` suits long labels, and prints the values."""
-    say = Words(lang)
+    say, limits = Words(lang), limits or {}
     axis = Axis.of(labels, say, cells=True)
     values = {name: np.asarray(bar, float) for name, bar in series.items()}
     legend = dict(zip(values, cycle(colours)))
-    scale = Scale.over([*values.values(), list((limits or {}).values())], padded=not horizontal)
-    parts: dict[str, Any] = {"title": title, "legend": legend if len(legend) > 1 else {}, "y_label": y_label}
+    scale = Scale.over([*values.values(), list(limits.values())], padded=not horizontal)
+    shown = (legend if len(legend) > 1 else {}) | dict.fromkeys(limits, RED)
+    parts: dict[str, Any] = {"title": title, "legend": shown, "y_label": y_label}
     if horizontal:
         return _lying_bars(axis.labels, values, legend, scale, x_label, parts)
     width, base = min(0.74 / len(axis.labels) / len(values), 0.1), float(scale.share(0))
@@ -203,12 +203,9 @@ def _band(x: Floats, band: Floats, colour: str, height: int) -> str:
     return stroke("".join(outlines), colour, width, f'fill="{colour}" opacity=".2" class="band"')
 
 
-def _limits(limits: Mapping[str, float] | None, scale: Scale, height: int) -> str:
-    levels = {name: round(height * (1 - float(scale.share(limit))), 1) for name, limit in (limits or {}).items()}
-    return "".join(
-        rule(0, y, "100%", y, RED, dashed=True) + text(4, y - 5, name, f'fill="{RED}" {_HALO}')
-        for name, y in levels.items()
-    )
+def _limits(limits: Mapping[str, float], scale: Scale, height: int) -> str:
+    levels = (height * (1 - scale.share(list(limits.values())))).round(1).tolist()
+    return "".join(rule(0, y, "100%", y, RED, dashed=True) for y in levels)
 
 
 def _lying_bars(

@@ -21,6 +21,7 @@ from trafficast.outputs.files import Destination, check_destination, replacing
 
 INK, GREY, RULE, PALE = "#1c2733", "#5d6b7a", "#e3e8ee", "#f1f3f6"
 BLUE, ORANGE, GREEN, RED, SLATE = "#1763cf", "#dd7412", "#0f8b74", "#c9302c", "#55657a"
+SAND = "#e2b27c"
 PALETTE = (BLUE, ORANGE, GREEN, "#8250c4", RED, "#a88a00", "#1c9fc4", "#c4508f", SLATE)
 FONT = "Inter,-apple-system,'Segoe UI',Roboto,Arial,'PingFang SC','Microsoft YaHei','Noto Sans CJK SC',sans-serif"
 WIDTH = 720  # of the plotting area in a file; a page stretches it

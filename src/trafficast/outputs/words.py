@@ -1,5 +1,6 @@
 """Sentences, dates and numbers in the reader's language."""
 
+import re
 import tomllib
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -98,6 +99,10 @@ class Words:
                 return f"{start} {opens:%H:%M}–{until}"
             start, last = f"{start} {opens:%H:%M}", f"{last} {until}"
         return start if start == last else self("{first} to {last}", first=start, last=last)
+
+    def slot(self, step: Step) -> str:
+        """A slot's length as it follows "per": `hour`, `15 minutes`."""
+        return re.sub(r"^1(?![\d,]) ?", "", self.length(step))
 
     def length(self, step: Step, slots: int = 1) -> str:
         """How long so many slots last."""

@@ -9,7 +9,7 @@ from trafficast.flows.health import Health
 from trafficast.numerics import gaps
 from trafficast.outputs.headings import notes, omissions
 from trafficast.outputs.report import sections
-from trafficast.outputs.report.outlook import Gist
+from trafficast.outputs.report.outlook import Gist, ranked_windows
 from trafficast.outputs.report.page import Answer, Figure
 
 Said = tuple[list[str], list[Figure]]  # sentences, and the same as headline numbers
@@ -17,12 +17,16 @@ Said = tuple[list[str], list[Figure]]  # sentences, and the same as headline num
 
 def expectation(gist: Gist) -> tuple[Answer, list[Figure]]:
     say = gist.say
-    parts = [_totals(gist), _peak(gist), _change(gist)]
+    parts = [_totals(gist), _change(gist), _peak(gist)]
     sentences = [sentence for part, _ in parts for sentence in part] or [say("No series has a forecast.")]
+    if gist.outlook.limits is not None and not len(gist.outlook.windows().filter(state="at risk")):
+        sentences.append(say("No slot is at risk of exceeding capacity."))
     top = int(gaps.zero_filled(gist.sizes).argmax())
     if gist.subject is None and gist.sizes[top] > 0:
         share = 100 * gist.sizes[top] / np.nansum(gist.sizes)
-        sentences.append(say("The busiest is {name}, with {share:.0f}%.", name=gist.flows.ids[top], share=share))
+        sentences.append(
+            say("The busiest series is {name}, with {share:.0f}% of the flow.", name=gist.flows.ids[top], share=share)
+        )
     return Answer(say("What to expect"), sentences), [figure for _, figures in parts for figure in figures]
 
 
@@ -32,28 +36,20 @@ def trust(gist: Gist) -> tuple[Answer, list[Figure]]:
     if not checked:
         untested = say("The history is too short to test the model, so the forecast and its ranges are rough guesses.")
         return Answer(say("How far to trust it"), [untested], "warn"), []
-    wape, naive, origins = checked["wape"], checked["naive_wape"], int(checked["origins"])
-    sentences = [
-        say(
-            "In {n:trial forecast|trial forecasts} of past counts, the typical error was {wape:.1f}% of the flow.",
-            n=origins,
-            wape=wape,
-        ),
-        sections.against_naive(wape, naive, gist.flows.step, say),
-        say(
-            "The ranges are set from those errors to hold the outcome {level:g}% of the time. "
-            "They do not allow for events unlike any in the history.",
-            level=gist.outlook.level,
-        ),
-    ]
-    few = [say("So few trials say little: read the ranges as rough.")] if origins < 10 else []
-    tone = "warn" if few or wape > naive else "good"
-    return Answer(say("How far to trust it"), sentences + few, tone), [sections.error_figure(wape, say)]
+    ranges = say(
+        "The ranges are set from those errors to hold the outcome {level:g}% of the time. "
+        "They do not allow for events unlike any in the history.",
+        level=gist.outlook.level,
+    )
+    return sections.trust(checked["wape"], checked["naive_wape"], int(checked["origins"]), [ranges], gist.flows, say)
 
 
 def concerns(gist: Gist, health: Health) -> list[str]:
     say, ids = gist.say, np.array(gist.flows.ids)
-    sentences = _capacity(gist)
+    sentences, (by, totals) = _capacity(gist), gist.whole_periods
+    low, high = gist.bounds
+    if vague := [gist.period_name(by, row["ds"]) for row in totals[:2] if row[high] - row[low] > row["forecast"]]:
+        sentences.append(say("The range for {period} is wider than the forecast itself.", period=vague[0]))
     for note, (_, sentence) in notes(say).items():
         if len(names := ids[gist.noted(note)]):
             sentences.append(sentence.format(names=say.names(names.tolist())))
@@ -74,23 +70,30 @@ def _totals(gist: Gist) -> Said:
     if not rows:
         return [], []
     first, *later = rows
-    words = _in_words(gist, first) | {"period": gist.period_name(by, first["ds"])}
+    where = say("at {name}", name=gist.subject_name)
+    if gist.subject is None:
+        where = say("across all {n} series", n=len(gist.flows.ids))
+    words = _in_words(gist, first) | {"period": gist.period_name(by, first["ds"]), "where": where}
     if gist.flows.additive:
-        sentence = say("{subject}, {period}: about {value} in total, likely between {low} and {high}.", **words)
+        sentence = say("For {period}, expect about {value} {where}, likely between {low} and {high}.", **words)
     else:
-        sentence = say("{subject}, {period}: about {value} on average, likely between {low} and {high}.", **words)
+        sentence = say("For {period}, expect an average of {value} {where}, likely between {low} and {high}.", **words)
     if first["counted"] and gist.flows.additive:
         sentence = say.join(
             sentence, say("Of that, {counted} is already counted.", counted=say.rough(first["counted"]))
         )
     if omitted := pl.DataFrame([first]).select(omissions(say)).item():
         sentence = say.join(sentence, say("The figure is partial: {reason}.", reason=omitted))
-    sentences = [sentence]
-    if later and by in ("week", "year"):
+    sentences, ahead = [sentence], np.nansum(gist.sizes) if gist.subject is None else gist.sizes[gist.subject]
+    if gist.flows.additive and by != "year" and say.rough(ahead) != words["value"]:
+        sentences.append(say("For {period}, expect about {value}.", period=gist.coming, value=say.rough(ahead)))
+    if later and by == "year":
         period = gist.period_name(by, later[0]["ds"])
-        sentences.append(say("{period}: about {value} ({low} to {high}).", period=period, **_in_words(gist, later[0])))
+        sentences.append(
+            say("For {period}, expect about {value} ({low} to {high}).", period=period, **_in_words(gist, later[0]))
+        )
     return sentences, [
-        Figure(say("Expected: {period}", **words), words["value"], say("likely {low} to {high}", **words))
+        Figure(say("Expected for {period}", **words), words["value"], say("likely {low} to {high}", **words))
     ]
 
 
@@ -105,17 +108,17 @@ def _peak(gist: Gist) -> Said:
             sentence = say("The peak is on {day}, {hours}, with about {value} ({low} to {high}).", **words)
             return [sentence], [Figure(say("Peak"), words["hours"], say("{day}, about {value}", **words))]
     slots = gist.of_subject(gist.outlook.totals("slot")).filter(pl.col("forecast") > 0)
-    if len(slots) < 2:
+    if not len(slots) or slots.select(pl.max("forecast") < 1.05 * pl.mean("forecast")).item():  # too flat for a peak
         return [], []
     row = slots.row(slots["forecast"].arg_max() or 0, named=True)
     words = _in_words(gist, row) | {"when": say.moment(row["ds"], step)}
-    sentence = say("The highest slot is {when}, with about {value} ({low} to {high}).", **words)
+    sentence = say("The highest is {when}, with about {value} ({low} to {high}).", **words)
     return [sentence], [Figure(say("Peak"), words["value"], words["when"])]
 
 
 def _change(gist: Gist) -> Said:
     say, flows, (by, rows) = gist.say, gist.flows, gist.whole_periods
-    first, end, period = len(flows), len(flows) + gist.forecast.horizon, say("The next {span}", span=gist.span)
+    first, end, period = len(flows), len(flows) + gist.forecast.horizon, gist.coming
     if by == "year" and rows:
         first, period = flows.grid.row(rows[0]["ds"]), gist.period_name(by, rows[0]["ds"])
         end = first + flows.step.season
@@ -123,16 +126,16 @@ def _change(gist: Gist) -> Said:
         return [], []
     words = {"period": period, "size": abs(change[0]), "lag": change[1]}
     if change[0] >= 0:
-        sentence = say("{period}: {size:.1f}% more than {lag} earlier.", **words)
+        sentence = say("Flow in {period} should be {size:.1f}% higher than {lag} earlier.", **words)
     else:
-        sentence = say("{period}: {size:.1f}% less than {lag} earlier.", **words)
+        sentence = say("Flow in {period} should be {size:.1f}% lower than {lag} earlier.", **words)
     return [sentence], [Figure(say("Change"), f"{change[0]:+.1f}%".replace("-", "−"), say("on {lag} earlier", **words))]
 
 
 def _capacity(gist: Gist) -> list[str]:
     if gist.outlook.limits is None:
         return []
-    say, risky = gist.say, gist.outlook.windows().filter(state="at risk").sort("p_window", "peak", descending=True)
+    say, risky = gist.say, ranked_windows(gist.outlook.windows()).filter(state="at risk")
     if not len(risky):
         return []
     worst = risky.row(0, named=True)
@@ -142,7 +145,7 @@ def _capacity(gist: Gist) -> list[str]:
             names=say.names(risky["unique_id"].unique(maintain_order=True).to_list()),
         ),
         say(
-            "The likeliest is {name}, from {when}: {chance}.",
+            "The risk is highest at {name}, from {when}: a chance of {chance}.",
             name=worst["unique_id"],
             when=say.moment(worst["start"], gist.flows.step),
             chance=chance(worst["p_window"]),
@@ -161,4 +164,4 @@ def clock_span(row: dict[str, Any]) -> str:
 
 def _in_words(gist: Gist, row: dict[str, Any]) -> dict[str, str]:
     columns = dict(zip(("value", "low", "high"), ("forecast", *gist.bounds), strict=True))
-    return {name: gist.say.rough(row[column]) for name, column in columns.items()} | {"subject": gist.subject_name}
+    return {name: gist.say.rough(row[column]) for name, column in columns.items()}

@@ -48,6 +48,13 @@ def usual_period(step: Step) -> str:
     return "day" if step.seconds < DAY else "week"
 
 
+def ranked_windows(windows: pl.DataFrame) -> pl.DataFrame:
+    """Those at risk, likeliest first; then the safe ones in time order, those of series that are always safe last."""
+    risky, safe = windows.filter(state="at risk"), windows.filter(state="safe")
+    untroubled = ~pl.col("unique_id").is_in(risky["unique_id"].implode())
+    return pl.concat([risky.sort("p_window", "peak", descending=True), safe.sort(untroubled, maintain_order=True)])
+
+
 @dataclass(frozen=True)
 class Gist:
     outlook: Forecasted
@@ -68,6 +75,10 @@ class Gist:
     @property
     def span(self) -> str:
         return self.say.length(self.flows.step, self.forecast.horizon)
+
+    @property
+    def coming(self) -> str:
+        return self.say("the next {span}", span=self.span.removeprefix("1 "))
 
     def noted(self, note: Note) -> Mask:
         return np.asarray((self.forecast.notes[-1] == note).any(0))
@@ -117,22 +128,27 @@ class Gist:
 
     def period_name(self, by: str, start: datetime) -> str:
         if by == "week":
-            return self.say("Week of {day}", day=self.say.day(start, weekday=False))
+            return self.say("the week from {day}", day=self.say.day(start, weekday=False))
         if by == "hour":
             return f"{self.say.moment(start, Step(HOUR))}–{start.hour + 1:02}:{start.minute:02}"
         return self.say.moment(start, PERIODS[by] or self.flows.step)
 
-    def change(self, first: int, end: int) -> tuple[float, str] | None:
-        """The subject's flow in these rows against whole cycles earlier: a percentage, and how much earlier."""
+    def earlier(self, first: int, end: int) -> tuple[Floats, str]:
+        """The counts as many whole cycles before these rows as they are long, and how long before that is."""
         flows, step = self.flows, self.flows.step
         lag, rows = -(-(end - first) // step.season) * step.season, np.arange(first, end)
-        if first < lag:
-            return None
-        earlier = flows.clock(end - len(flows)).earlier(rows, lag // step.per_day) if step.per_day else rows - lag
-        now = np.concatenate([flows.values[first:], self.expected])[: end - first]
-        columns = slice(None) if self.subject is None else [self.subject]
-        now, then = now[:, columns], flows.at(earlier)[:, columns]
-        both = ~np.isnan(now) & (then >= 0)
+        before = flows.clock(end - len(flows)).earlier(rows, lag // step.per_day) if step.per_day else rows - lag
+        if lag == step.season > 1:
+            return flows.at(before), self.say("a week") if step.per_day else self.say("a year")
+        return flows.at(before), self.say.length(step, lag)
+
+    def change(self, first: int, end: int) -> tuple[float, str] | None:
+        """The subject's flow in these rows against `earlier`, as a percentage; None unless most of both is known."""
+        then, lag = self.earlier(first, end)
+        now = np.concatenate([self.flows.at(np.arange(first, len(self.flows))), self.expected])[: end - first]
+        if self.subject is not None:
+            now, then = now[:, self.subject], then[:, self.subject]
+        both = (now >= 0) & (then >= 0)
         if not then[both].sum() or now[both].sum() < 0.9 * np.nansum(now):
             return None
-        return float(100 * (now[both].sum() / then[both].sum() - 1)), self.say.length(step, lag)
+        return float(100 * (now[both].sum() / then[both].sum() - 1)), lag

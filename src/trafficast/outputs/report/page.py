@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
+from math import floor, isfinite, log10
+from statistics import median
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -122,6 +124,21 @@ class Page:
             temporary.write_text(html, "utf-8")
 
 
+def _columns(rows: pl.DataFrame, say: Words) -> list[tuple[str, bool, list[str]]]:
+    """The columns that hold anything: heading, whether numeric, and texts. A column's decimals line up."""
+    columns = []
+    for column in rows:
+        values = column.to_list()
+        texts = [say.cell(value) for value in values]
+        sizes = [abs(value) for value in values if isinstance(value, float) and value and isfinite(value)]
+        if any(size % 1 for size in sizes):
+            digits = min(max(2 - floor(log10(median(sizes))), 0), 4)
+            texts = [text and f"{value:z,.{digits}f}" for value, text in zip(values, texts, strict=True)]
+        if any(texts) or not texts:
+            columns.append((column.name, column.dtype.is_numeric(), texts))
+    return columns
+
+
 def _packs(panels: Iterable[str]) -> Iterable[str]:
     """Panels in compressed batches, so that a page of a thousand is small and unpacks only what is picked."""
     rest = iter(panels)
@@ -145,8 +162,7 @@ def _templates(lang: str) -> "Environment":
     templates.globals |= {"say": say, "font": FONT, "version": __version__, "per_pack": _PANELS_PER_PACK}
     templates.filters |= {
         "kind": lambda block: "str" if isinstance(block, str) else type(block).__name__,
-        "filled": lambda rows: rows.select(column for column in rows if column.count() or rows.is_empty()),
-        "cell": say.cell,
+        "columns": lambda rows: _columns(rows, say),
         "packs": lambda places, panel, draw: _packs(draw(panel(at)) for at in places),
     }
     return templates

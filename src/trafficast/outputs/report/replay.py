@@ -55,7 +55,10 @@ class Replay:
         rows, step = self.flows.grid.rows(self.cells["ds"].unique()), self.flows.step
         horizon, end = self.cells.select(pl.max("step")).item(), int(rows.max()) + 1
         points = min(series.budget(self.flows) // 4, 600)
-        length = max(min(points, step.season if step.per_day > 1 else 180, end - int(rows.min())), horizon, 12)
+        length = min(points, step.season if step.per_day > 1 else 180, end - int(rows.min()))
+        if 2 * len(rows) < end - rows.min():  # short forecasts far apart would be lost in a long view
+            length = min(length, end - int(np.sort(rows)[-60:][0]))
+        length = max(length, horizon, 12)
         return series.Timeline.of(self.flows, max(end - length, 0), end, points, self.say, turn=end)
 
     @cached_property

@@ -7,7 +7,6 @@ import polars as pl
 
 from trafficast.flows.flows import Flows
 from trafficast.flows.health import FINDINGS, Health, State
-from trafficast.flows.step import Step
 from trafficast.outputs import charts
 from trafficast.outputs.drawing import ORANGE, PALE, RED
 from trafficast.outputs.headings import faults, readable
@@ -15,6 +14,7 @@ from trafficast.outputs.report.page import Answer, Block, Facts, Figure, Section
 from trafficast.outputs.words import Words
 
 _MAP_SERIES, _MAP_COLUMNS = 24, 240
+_LARGE_ERROR, _FEW_ORIGINS = 30, 10
 
 
 def attention(sentences: Sequence[str], say: Words) -> Answer:
@@ -23,17 +23,29 @@ def attention(sentences: Sequence[str], say: Words) -> Answer:
     return Answer(say("What needs attention"), sentences, "warn")
 
 
-def error_figure(wape: float, say: Words) -> Figure:
-    return Figure(say("Typical error"), f"{wape:.1f}%", say("for one series in one slot"))
-
-
-def against_naive(wape: float, naive: float, step: Step, say: Words) -> str:
-    cycle = (
-        say("the week before") if step.per_day else say("the year before") if step.season > 1 else say("the last value")
-    )
-    if wape < naive - 0.05:
-        return say("Simply repeating {cycle} was worse, at {naive:.1f}%.", cycle=cycle, naive=naive)
-    return say("Simply repeating {cycle} did at least as well, at {naive:.1f}%.", cycle=cycle, naive=naive)
+def trust(
+    wape: float, naive: float | None, origins: int, ranges: list[str], flows: Flows, say: Words, held: bool = True
+) -> tuple[Answer, list[Figure]]:
+    """How far to trust forecasts with this error beside the `naive` one's. `ranges` says how the intervals stand."""
+    step, error = flows.step, f"{wape:.1f}%"
+    sentences = [
+        say(
+            "In {n:forecast|forecasts} of past counts, the typical error was {error} of the flow.",
+            n=origins,
+            error=error,
+        )
+    ]
+    if naive is not None:
+        cycle = say("the week before") if step.per_day else say("the year before")
+        words = {"cycle": cycle if step.season > 1 else say("the last value"), "naive": naive}
+        worse = say("Simply repeating {cycle} was worse, at {naive:.1f}%.", **words)
+        better = say("Simply repeating {cycle} did at least as well, at {naive:.1f}%.", **words)
+        sentences.append(worse if wape < naive - 0.05 else better)
+    doubts = [say("With errors this large, read single values as a rough guide.")] if wape > _LARGE_ERROR else []
+    doubts += [say("So few forecasts are thin evidence.")] if origins < _FEW_ORIGINS else []
+    sound = held and not doubts and (naive is None or wape <= naive + 0.05)
+    figure = Figure(say("Typical error"), error, say("per series and {length}", length=say.slot(step)))
+    return Answer(say("How far to trust it"), [*sentences, *doubts, *ranges], "good" if sound else "warn"), [figure]
 
 
 def about(facts: Mapping[str, str], remarks: Sequence[str], say: Words) -> Section:

@@ -68,7 +68,7 @@ class Timeline:
     @property
     def unit(self) -> str:
         say, step, size = self.say, self.flows.step, self.blocks.shape[1]
-        each = say("per {length}", length=say.length(step).removeprefix("1 ")) if self.flows.additive else ""
+        each = say("per {length}", length=say.slot(step)) if self.flows.additive else ""
         merged = say("(averaged over {length})", length=say.length(step, size)) if size > 1 else ""
         return say.join(each, merged)
 
