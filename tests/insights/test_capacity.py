@@ -24,6 +24,14 @@ def test_chances_match_those_of_the_poisson_counts_behind_them():
         assert risk(forecast, limit)["p_exceed"].mean() == pytest.approx(poisson.sf(limit, 400), abs=0.03)
 
 
+def test_a_small_whole_count_exceeds_its_limit_only_by_a_whole_one():
+    found = tc.forecast(
+        made.table(made.stamps("2024-01-01", 24 * 280), a=made.noisy(np.full(24 * 280, 8))), "1w", "historical-average"
+    )
+    chance = risk(found.forecast, 10, found.flows)["p_exceed"].mean()
+    assert chance == pytest.approx(poisson.sf(10, 8), abs=0.025)
+
+
 def test_windows_are_the_rush_hours_and_the_times_between(monday):
     found = windows(monday, {"s0": 350})
     hours = found.select("state", pl.col("start", "end").dt.hour()).rows()

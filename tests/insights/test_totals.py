@@ -58,14 +58,21 @@ def test_a_total_of_one_cell_keeps_its_interval(midmorning):
     np.testing.assert_allclose(slots["hi_95"], forecast.table(95)["hi_95"])
 
 
-@pytest.mark.parametrize(("shared", "least", "most"), [(0, 0.1, 0.35), (0.2, 0.8, 1.1)])
+@pytest.mark.parametrize(("shared", "least", "most"), [(0, 0.1, 0.35), (0.2, 0.85, 1.1)])
 def test_intervals_of_totals_are_as_wide_as_errors_are_shared(shared, least, most):
     ds, rng = made.stamps("2024-01-01", 24 * 140), np.random.default_rng(0)
     weather = 1 + shared * rng.standard_normal(140).repeat(24)
     forecast, flows = outlook(made.table(ds, a=made.noisy(1000 * weather)), "1d")
     day, (lo, hi) = totals(forecast, flows, "day"), forecast.interval()
-    # Independent errors would give 1 / sqrt(24). Paths that start at noon straddle two days' weather.
+    # Independent errors would give 1 / sqrt(24).
     assert least < (day["hi_80"] - day["lo_80"]).item() / (hi - lo).sum() < most
+
+
+def test_a_level_beyond_the_reach_of_the_paths_still_widens(midmorning):
+    _, forecast, flows = midmorning
+    few = replace(forecast, errors=forecast.errors[:8])
+    highs = [totals(few, flows, "day", level=level)[f"hi_{level}"] for level in (80, 95, 99)]
+    assert ((highs[0] < highs[1]) & (highs[1] < highs[2])).all()
 
 
 def test_totals_use_means_where_medians_are_zero():

@@ -9,14 +9,17 @@ import numpy as np
 import polars as pl
 
 from trafficast.errors import InputError, listed
+from trafficast.flows.flows import Flows
+from trafficast.flows.runs import Runs
 from trafficast.inputs.tables import numbers
 from trafficast.insights.groups import by_series
-from trafficast.insights.runs import runs
 from trafficast.models.forecast import Forecast, Note
 from trafficast.numerics.arrays import Floats
 
 AT_RISK, SAFE = 0.2, 0.05
 """A slot is at risk from the first probability up, and safely below capacity up to the second."""
+
+_SAMPLE = 1000  # slots that show whether a series holds whole counts
 
 
 def capacities(capacity: Any, ids: Sequence[str]) -> Floats:
@@ -37,20 +40,32 @@ def capacities(capacity: Any, ids: Sequence[str]) -> Floats:
     return limits
 
 
+def thresholds(limits: Floats, forecast: Forecast, flows: Flows | None) -> Floats:
+    """Where a smooth forecast is to be cut. A whole count exceeds 3 by reaching 4, which is anything from 3.5."""
+    if flows is None:
+        return limits
+    recent = flows.before(int(forecast.origins[0])).since(max(int(forecast.origins[0]) - _SAMPLE, 0))
+    whole = ~(recent.select(forecast.ids).values % 1 > 0).any(0)
+    return np.where(whole, np.floor(limits) + 0.5, limits)
+
+
 def chances(forecast: Forecast, limits: Floats) -> Floats:
     """Origin x step x series. A sensor that has stopped says nothing of the road, so its chance is NaN, not 0."""
     silent = np.isin(forecast.notes, (Note.STOPPED, Note.RETIRED)) | np.isnan(forecast.median - limits)
     return np.where(silent, np.nan, forecast.exceeds(limits))
 
 
-def risk(forecast: Forecast, capacity: Any) -> pl.DataFrame:
+def risk(forecast: Forecast, capacity: Any, flows: Flows | None = None) -> pl.DataFrame:
     """The columns `capacity` and `p_exceed` (from 0 to 1), in the row order of `Forecast.table`."""
     limits = capacities(capacity, forecast.ids)
-    cells = {"capacity": np.broadcast_to(limits, forecast.median.shape), "p_exceed": chances(forecast, limits)}
+    chance = chances(forecast, thresholds(limits, forecast, flows))
+    cells = {"capacity": np.broadcast_to(limits, chance.shape), "p_exceed": chance}
     return pl.DataFrame({name: forecast.column(values) for name, values in cells.items()})
 
 
-def windows(forecast: Forecast, capacity: Any, at_risk: float = AT_RISK, safe: float = SAFE) -> pl.DataFrame:
+def windows(
+    forecast: Forecast, capacity: Any, flows: Flows | None = None, *, at_risk: float = AT_RISK, safe: float = SAFE
+) -> pl.DataFrame:
     """Runs of slots that are `at risk` or `safe`, from the last origin.
 
     The columns are `unique_id, state, start, end, slots, capacity, peak, p_slot, p_window`: the window's highest
@@ -59,29 +74,24 @@ def windows(forecast: Forecast, capacity: Any, at_risk: float = AT_RISK, safe: f
     if not 0 <= safe < at_risk <= 1:
         raise InputError(f"Give probabilities with 0 <= safe < at_risk <= 1, not {safe:g} and {at_risk:g}.")
     limits = capacities(capacity, forecast.ids)
-    chance, origin = chances(forecast, limits)[-1], forecast.origins[-1]
-    over = forecast.paths() > limits
+    cuts = thresholds(limits, forecast, flows)
+    chance, origin = chances(forecast, cuts)[-1], forecast.origins[-1]
+    over = np.moveaxis(forecast.paths() > cuts, 0, -1)
     tables = []
     for state, inside in {"at risk": chance >= at_risk, "safe": chance <= safe}.items():
-        series, first, end = runs(inside)
-        # With the cells outside blanked, each window may run on to the start of the next.
-        starts = series * forecast.horizon + first
-        peak, p_slot, broken = (
-            np.maximum.reduceat(
-                np.where(inside, cells, False).swapaxes(-1, -2).reshape(*cells.shape[:-2], -1), starts, -1
-            )
-            for cells in (forecast.median[-1], chance, over)
-        )
+        runs = Runs.of(inside)
+        p_slot = runs.reduce(np.maximum, chance[runs.cells])
+        broken = runs.reduce(np.maximum, over[runs.cells]).mean(1)
         columns = {
-            "unique_id": pl.Series(forecast.ids).gather(series),
-            "state": pl.repeat(state, len(series), eager=True),
-            "start": forecast.grid.stamps(origin + first),
-            "end": forecast.grid.stamps(origin + end),
-            "slots": end - first,
-            "capacity": limits[series],
-            "peak": peak,
+            "unique_id": pl.Series(forecast.ids).gather(runs.series),
+            "state": pl.repeat(state, len(runs), eager=True),
+            "start": forecast.grid.stamps(origin + runs.first),
+            "end": forecast.grid.stamps(origin + runs.end),
+            "slots": runs.length,
+            "capacity": limits[runs.series],
+            "peak": runs.reduce(np.maximum, forecast.median[-1][runs.cells]),
             "p_slot": p_slot,
-            "p_window": np.where(end - first > 1, np.maximum(broken.mean(0), p_slot), p_slot),
+            "p_window": np.where(runs.length > 1, np.maximum(broken, p_slot), p_slot),
         }
         tables.append(pl.DataFrame(columns))
     return pl.concat(tables).sort("state", "unique_id", maintain_order=True)

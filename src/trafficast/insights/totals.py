@@ -15,6 +15,7 @@ from trafficast.flows.flows import Flows
 from trafficast.flows.step import HOUR
 from trafficast.insights.groups import Grouping, groupings
 from trafficast.insights.periods import Periods
+from trafficast.models.calibration import COVERAGES
 from trafficast.models.forecast import Forecast, check_level
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Mask
@@ -53,7 +54,7 @@ def totals(
     tables = []
     for grouping in groupings(groups, forecast.ids):
         so_far, to_come = grouping.sum(counted * weight), grouping.sum(ahead * weight)
-        joint = _interval(so_far + _centred(grouping.sum(paths * weight), to_come), level)
+        joint = _interval(so_far + _centred(grouping.sum(paths * weight), to_come), level, forecast)
         lo, hi = np.where(grouping.sum(uncertain) == 1, grouping.sum(np.array(own)), joint)
         figures = {"forecast": so_far + to_come, f"lo_{level:g}": lo, f"hi_{level:g}": hi, "counted": so_far}
         table = _table(periods, grouping, figures, grouping.sum(cells) > 0)
@@ -86,7 +87,7 @@ def peaks(forecast: Forecast, flows: Flows, groups: Any = None, level: float = 8
         days = [slice(first, end) for first, end in pairwise(edges)]
         starts = np.array([day.start + _windows(mean[day], width).argmax(0) for day in days]) + first_row
         volumes = np.stack([_windows(paths[:, day].swapaxes(0, 1), width).max(0) for day in days], 1)
-        lo, hi = _interval(volumes, level)
+        lo, hi = _interval(volumes, level, forecast)
         figures = {"forecast": volumes.mean(0), f"lo_{level:g}": lo, f"hi_{level:g}": hi}
         table = _table(periods, grouping, figures, np.array([there[day].any(0) for day in days]))
         for at, (name, rows) in enumerate({"start": starts, "end": starts + width}.items(), 3):
@@ -100,9 +101,17 @@ def _centred(paths: Floats, mean: Floats) -> Floats:
     return np.asarray(np.maximum(paths - paths.mean(0, np.float64) + mean, 0))
 
 
-def _interval(outcomes: Floats, level: float) -> Floats:
-    """At Weibull's positions, a further outcome falls between two quantiles as often as they say."""
-    return np.asarray(np.quantile(outcomes, [0.5 - level / 200, 0.5 + level / 200], 0, method="weibull"))
+def _interval(outcomes: Floats, level: float, forecast: Forecast) -> Floats:
+    """The bounds that should hold `level` percent of outcomes.
+
+    At Weibull's positions, a further outcome falls between two quantiles as often as they say. A level that the
+    paths are too few to show is reached from one that they do, by the shape of single slots' errors.
+    """
+    shown = min(level / 100, (len(outcomes) - 3) / (len(outcomes) + 1))
+    lo, middle, hi = np.quantile(outcomes, [0.5 - shown / 2, 0.5, 0.5 + shown / 2], 0, method="weibull")
+    wanted, reached = np.interp([level / 100, shown], COVERAGES, forecast.shape)
+    stretch = gaps.ratio(wanted, reached, 1) - 1
+    return np.array([np.maximum(lo + stretch * (lo - middle), 0), hi + stretch * (hi - middle)])
 
 
 def _windows(values: Floats, width: int) -> Floats:

@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from trafficast.flows.flows import Flows
+from trafficast.flows.step import DAY
 from trafficast.models.model import Prediction, Rehearsal
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints
@@ -24,7 +25,7 @@ class Calibration:
     by_step: Floats
     by_series: Floats
     shape: Floats  # the size of scaled error below which each of COVERAGES falls
-    errors: Floats  # scaled, as origin x step x series
+    errors: Floats  # scaled, as origin x step x series; the origins are in order of their time of day
 
     @classmethod
     def learn(cls, rehearsal: Rehearsal | None, history: Flows, horizon: int, seed: int) -> "Calibration":
@@ -34,7 +35,9 @@ class Calibration:
         by_series = _by_series(gaps.ratio(size, _by_step(size)[:, None]))
         by_step = _by_step(size / by_series)
         scaled = gaps.ratio(errors, by_step[:, None] * by_series)
-        return cls(by_step, by_series, _shape(scaled), _complete(scaled, np.random.default_rng(seed)))
+        order = history.grid.wall(rehearsal.origins).astype(np.int64) % DAY if rehearsal else np.zeros(1)
+        paths = _complete(scaled[order.argsort(kind="stable")], np.random.default_rng(seed))
+        return cls(by_step, by_series, _shape(scaled), paths)
 
     def widths(self, prediction: Prediction, history: Flows, origins: Ints, columns: Ints) -> tuple[Floats, Floats]:
         """The distances to the 10% and 90% quantiles. `columns` are the series' places in the fit, or -1."""

@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 from trafficast.errors import InputError
 from trafficast.flows.calendar import Calendar
 from trafficast.flows.grid import Grid
+from trafficast.flows.step import DAY
 from trafficast.models.calibration import COVERAGES
 from trafficast.numerics.arrays import Floats, Ints
+
+_LEAST_PATHS = 24
 
 
 class Note(IntEnum):
@@ -93,9 +96,15 @@ class Forecast:
         """Path x step x series: joint outcomes from one origin, for totals and peaks.
 
         Each replays the errors of one past origin, or their mirror image, so the steps and series
-        of a path err together as they really did.
+        of a path err together as they really did. Origins at about this time of day are preferred:
+        a day runs high or low as a whole, which the errors from noon to noon would understate.
         """
-        errors = np.concatenate([self.errors, -self.errors], dtype=np.float32)
+        errors, count = self.errors, len(self.errors)
+        if self.grid.step.per_day > 1 and count > _LEAST_PATHS:
+            kept = max(count // 4, _LEAST_PATHS)
+            nearest = count * int(self.grid.wall(self.origins[[origin]]).astype(np.int64)[0] % DAY) // DAY
+            errors = errors[(nearest - kept // 2 + np.arange(kept)) % count]
+        errors = np.concatenate([errors, -errors], dtype=np.float32)
         width = np.where(errors > 0, self.up[origin], self.down[origin])
         return np.asarray(np.maximum(self.median[origin] + errors * width, 0))
 

@@ -1,0 +1,127 @@
+"""Which series lead another, and what a forecast is made of."""
+
+from dataclasses import replace
+from statistics import NormalDist
+
+import numpy as np
+import polars as pl
+
+from trafficast.errors import InputError
+from trafficast.flows.flows import Flows
+from trafficast.flows.screen import Screen, without_faults
+from trafficast.insights.usual import Cycles
+from trafficast.models.auto.model import Auto
+from trafficast.models.fitted import Fitted
+from trafficast.models.forecast import Forecast
+from trafficast.models.memory import continued
+from trafficast.models.model import Task
+from trafficast.numerics import gaps
+from trafficast.numerics.arrays import Floats, Mask
+from trafficast.numerics.correlation import OTHER_THRESHOLD, OWN_THRESHOLD, Correlations, Method, lagged_correlations
+
+RELATIONS = ("leads", "moves with", "follows", "unrelated")
+
+
+def leaders(flows: Flows, target: str, most_lag: int, method: Method = "pearson") -> tuple[pl.DataFrame, pl.DataFrame]:
+    """How `target` goes with each other series, and with its own past.
+
+    Raw correlations mostly show that all series share the rush hours, so `relation` goes by the deviations from the
+    usual profile. Their correlation is strongest, at `strength`, when the other series is `lead_slots` ahead.
+    """
+    column = flows.column(target)
+    if np.count_nonzero(~np.isnan(flows.values[:, column])) < 2 * most_lag + 4:
+        raise InputError(f"{target} has too few counts for lags of up to {most_lag} slots. Lower --max-lag.")
+    flows = without_faults(flows, Screen.learn(flows).verdicts(flows))
+    values, others = flows.values, np.arange(len(flows.ids)) != column
+    deviations, shut = _deviations(flows)
+    season = flows.step.season
+    own_lags = sorted({1, 2, 3, 4, *range(max(season - 2, 1), season + 3)} & set(range(len(flows))))
+    counted = np.where(shut[:, column], np.nan, values[:, column])  # empty nights would flatter every pair
+    raw = Correlations.of(values[:, column], values[:, others], own_lags, most_lag, method, counted)
+    raw_lag, raw_strength = _strongest(raw.temporal)
+
+    own, rest = deviations[:, column], deviations[:, others]
+    behind = lagged_correlations(own[::-1], rest[::-1], range(most_lag, 0, -1), method)
+    lag, strength = _strongest(np.hstack([behind, lagged_correlations(own, rest, range(most_lag + 1), method)]))
+    lag -= most_lag
+    beyond_chance = np.abs(strength) > _chance(own, rest, 2 * most_lag + 1)
+    relation = np.where(beyond_chance, 1 - np.sign(gaps.zero_filled(lag)), 3).astype(int)
+
+    minutes = flows.step.seconds / 60 or np.nan
+    by_series = {
+        "unique_id": pl.Series(flows.ids).filter(others),
+        "relation": pl.Series(RELATIONS, dtype=pl.Enum(RELATIONS)).gather(relation),
+        "lead_minutes": lag * minutes,
+        "lead_slots": lag,
+        "strength": strength,
+        "raw_same_slot": raw.spatial,
+        "raw_lead_minutes": (raw_lag + 1) * minutes,
+        "raw_lead_slots": raw_lag + 1,
+        "raw_strength": raw_strength,
+        "raw_passes": np.abs(raw.spatial) >= OTHER_THRESHOLD,
+    }
+    by_lag = {
+        "lag_minutes": raw.own_lags * minutes,
+        "lag_slots": raw.own_lags,
+        "strength": lagged_correlations(own, own[:, None], own_lags, method)[0],
+        "raw_strength": raw.own,
+        "raw_passes": np.abs(raw.own) >= OWN_THRESHOLD,
+    }
+    table, history = (
+        pl.DataFrame(columns, nan_to_null=True).with_columns(pl.col("^.*_(minutes|slots)$").cast(pl.Int64))
+        for columns in (by_series, by_lag)
+    )
+    table = table.sort("relation", -pl.col("strength").abs(), nulls_last=True, maintain_order=True)
+    return table.with_columns(pl.col("relation").cast(pl.String)), history
+
+
+def parts(fitted: Fitted, flows: Flows, forecast: Forecast) -> pl.DataFrame:
+    """The forecast from the end of `flows`, split into `auto`'s parts.
+
+    `adjustment` is what was done afterwards, such as zeroing closed slots, so each row adds up to `forecast`.
+    """
+    if not isinstance(fitted.model, Auto):
+        raise InputError(f"Only a forecast from auto can be split into parts, not one from {fitted.model.name}.")
+    past = continued(fitted.memory, flows, len(flows))[0]
+    found = fitted.model.explain(fitted.state, fitted.model_input(past)[0], Task(fitted.horizon, fitted.seed))
+    columns = {
+        name.replace(" ", "_"): forecast.column(
+            replace(fitted.memory, values=cells[: forecast.horizon], covariates={}).select(forecast.ids).values[None]
+        )
+        for name, cells in found.items()
+    }
+    table = forecast.table().select("unique_id", "ds", "forecast", "note", **columns)
+    adjustment = pl.col("forecast") - pl.sum_horizontal(*columns)
+    return table.select("unique_id", "ds", "forecast", *columns, adjustment.round(9).alias("adjustment"), "note")
+
+
+def _deviations(flows: Flows) -> tuple[Floats, Mask]:
+    """Departures from the usual profile, with wild ones tamed; and the slots that are usually empty."""
+    roots = np.sqrt(flows.values)
+    usual = Cycles.of(flows).average(roots)
+    shut = (usual == 0) | flows.stated_closed(np.arange(len(flows)))
+    deviations = np.where(shut, np.nan, roots - usual)
+    deviations[np.abs(deviations) < 1e-5 * usual] = 0  # rounding is no deviation
+    limit = 5 * gaps.mean(np.abs(deviations))
+    return np.clip(deviations, -limit, limit), shut
+
+
+def _strongest(correlations: Floats) -> tuple[Floats, Floats]:
+    """Of each row, the place and the value that is largest in size; NaN if it has none."""
+    place = np.nan_to_num(np.abs(correlations), nan=-1).argmax(1)
+    value = correlations[np.arange(len(place)), place]
+    return np.where(np.isnan(value), np.nan, place), value
+
+
+def _chance(target: Floats, others: Floats, lags: int) -> Floats:
+    """The correlation that, one time in twenty, some unrelated series would reach at some lag.
+
+    By Bartlett's formula, series that wander slowly give less evidence than their length suggests.
+    """
+    power = [
+        np.abs(np.fft.fft(gaps.zero_filled(part - gaps.mean(part)), axis=0)) ** 2 for part in (target[:, None], others)
+    ]
+    overlap = gaps.ratio((power[0] * power[1]).mean(0), power[0].mean(0) * power[1].mean(0))
+    pairs = (~np.isnan(target[:, None] + others)).sum(0)
+    sure = -NormalDist().inv_cdf(0.025 / (max(others.shape[1], 1) * lags))
+    return np.asarray(np.tanh(sure * np.sqrt(gaps.ratio(np.maximum(overlap, 1), pairs - 3))))

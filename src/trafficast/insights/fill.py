@@ -1,0 +1,96 @@
+"""Fill gaps, and only gaps."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from trafficast.errors import unknown
+from trafficast.flows.calendar import HOLIDAY, KINDS, SATURDAY, SUNDAY
+from trafficast.flows.flows import Flows
+from trafficast.flows.screen import Fault, Screen
+from trafficast.flows.service import Service, day_start, tally
+from trafficast.flows.step import DAY
+from trafficast.insights.estimate import estimate
+from trafficast.insights.usual import Cycles
+from trafficast.numerics import bpmf, gaps, lrsd
+from trafficast.numerics.arrays import Floats, Mask
+
+METHODS = ("auto", "bpmf", "lrsd-bpmf")
+_FEW_DAYS = 56
+_MOST_RANK = 20
+_LEAST_SERIES = 20  # for a matrix of series x time to have a useful low rank
+
+
+def filled(flows: Flows, method: str = "auto", seed: int = 0) -> Floats:
+    """The values with their gaps estimated. Observed values stay, even faulty ones, which inform no estimate.
+
+    A closed slot gets 0. A slot that is never recorded stays empty, as do those long before a series began or
+    after it ended.
+    """
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    missing = np.isnan(flows.values)
+    if not missing.any():
+        return flows.values
+    flows = replace(flows, calendar=replace(flows.calendar, day_start=day_start(flows)))
+    verdicts = Screen.learn(flows).verdicts(flows)
+    closed = flows.stated_closed(np.arange(len(flows)))
+    clean = replace(flows, values=np.where((verdicts > 0) | closed, np.nan, flows.values))
+    if method == "auto":
+        estimates = estimate(clean)
+    else:
+        estimates = _factorised(clean, bpmf.complete if method == "bpmf" else lrsd.complete, seed)
+    estimates[closed | _within_stop(flows.values, verdicts == Fault.STOPPED)] = 0
+    estimates[_out_of_service(flows) | (_unrecorded(flows) & ~closed)] = np.nan
+    return np.where(missing, estimates, flows.values)
+
+
+def _factorised(flows: Flows, complete: Callable[..., Floats], seed: int) -> Floats:
+    """One matrix of time x series; or, if the series are few, of (series and day) x slot."""
+    scale = np.sqrt(gaps.mean(flows.values))
+    scale = np.where(scale > 0, scale, 1)
+    cycles, series = Cycles.of(flows), len(flows.ids)
+
+    def completed(matrix: Floats) -> Floats:
+        whole, rows, columns = np.full(matrix.shape, np.nan), *(~np.isnan(matrix).all(axis) for axis in (1, 0))
+        if rows.any():
+            rank = int(np.clip(min(rows.sum(), columns.sum()) // 4, 1, _MOST_RANK))
+            whole[:, columns] = complete(matrix[:, columns], rank, burn_in=60, sweeps=60, seed=seed)
+        return whole
+
+    if series >= _LEAST_SERIES or cycles.slots == 1:
+        return np.asarray(np.maximum(completed(flows.values / scale) * scale, 0))
+    folded = np.full((len(cycles.kind), series, cycles.slots), np.nan)
+    folded[cycles.cycle, :, cycles.slot] = flows.values / scale**2
+    whole = completed(folded.reshape(-1, cycles.slots)).reshape(folded.shape)
+    return np.asarray(np.maximum(whole[cycles.cycle, :, cycles.slot] * scale**2, 0))
+
+
+def _within_stop(values: Floats, stopped: Mask) -> Mask:
+    """Gaps in a lasting closure, which only a count above zero ends."""
+    marks = np.where(np.isnan(values), np.nan, stopped)
+    return np.asarray((gaps.carried_forward(marks) == 1) & ~(gaps.carried_forward(values[::-1])[::-1] > 0))
+
+
+def _out_of_service(flows: Flows) -> Mask:
+    """Before a series' first count or after its last, if that silence is too long to be a gap."""
+    seen, rows = ~np.isnan(flows.values), np.arange(len(flows))[:, None]
+    before, after = seen.argmax(0), seen[::-1].argmax(0)
+    long = max(flows.step.covering(14 * DAY), 6)
+    return np.asarray(
+        ((rows < before) & (before >= long)) | ((rows >= len(flows) - after) & (after >= long)) | ~seen.any(0)
+    )
+
+
+def _unrecorded(flows: Flows) -> Mask:
+    if not flows.step.per_day:
+        return np.zeros(flows.values.shape, bool)
+    clock = flows.clock()
+    recorded = tally(clock, ~np.isnan(flows.values))
+    if len(clock.days.dates) < _FEW_DAYS:  # a few Sundays may all be lost by chance, so Saturdays vouch for them
+        resting = (np.arange(KINDS) >= SATURDAY)[:, None, None]
+        recorded = np.where(resting, recorded[SATURDAY:].sum(0), recorded[:SATURDAY].sum(0))
+    never = Service.infer(flows).unrecorded & (recorded == 0)
+    never[HOLIDAY] = never[SUNDAY] & (recorded[HOLIDAY] == 0)
+    return np.asarray(never[clock.kind, clock.slot])
