@@ -29,7 +29,7 @@ from trafficast.outputs.headings import readable
 from trafficast.outputs.report.backtest import backtest_facts, backtest_page
 from trafficast.outputs.report.findings import Findings
 from trafficast.outputs.report.forecast import ForecastView, forecast_facts, forecast_page
-from trafficast.outputs.report.outlook import usual_period
+from trafficast.outputs.report.outlook import has_peak_hours, usual_period
 from trafficast.outputs.report.page import Page, Section
 from trafficast.outputs.report.replay import Replay, end_to_end
 from trafficast.outputs.report.series import history_chart, usual_flow
@@ -170,7 +170,7 @@ class Outlook(Result):
         workbook.check_size(len(table))
         sheets = {say("By slot"): workbook.by_slot(table, "forecast", say), say("Table"): Sheet(table)}
         sheets[say("Totals")] = Sheet(readable(self.totals(), say))
-        if self.flows.step.per_day > 1:
+        if has_peak_hours(self.flows.step):
             sheets[say("Peaks")] = Sheet(readable(self.peaks(), say))
         if self.limits is not None:
             sheets[say("Capacity")] = Sheet(readable(self.windows(), say))
@@ -266,7 +266,7 @@ def check_outlook(flows: Flows, by: str | None, groups: Any, capacity: Any = Non
     """Refuse, without a forecast, what could not be asked of one from these flows."""
     if capacity is not None:
         risks.capacities(capacity, flows.ids)
-    if peaks and flows.step.per_day < 2:
+    if peaks and not has_peak_hours(flows.step):
         raise InputError(f"Counts every {flows.step} have no peak hour. Leave --peaks-out out.")
     check_period(by or "slot", flows.step)
     groupings(groups, flows.ids)

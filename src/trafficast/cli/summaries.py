@@ -5,7 +5,7 @@ import polars as pl
 from trafficast.api.results import Outlook, Trial
 from trafficast.inputs.options import names_in
 from trafficast.insights.groups import SERIES
-from trafficast.outputs.report.outlook import ranked_windows
+from trafficast.outputs.report.outlook import has_peak_hours, ranked_windows
 
 _FEW_ROWS = 24
 
@@ -33,7 +33,7 @@ def of_totals(outlook: Outlook) -> dict[str, pl.DataFrame]:
     figures = ["forecast", f"lo_{outlook.level:g}", f"hi_{outlook.level:g}"]
     title = f"Totals by {outlook.period} (--totals-out writes them)"
     tables = {title: outlook.totals().select("grouping", "unique_id", "ds", *figures, "counted", "note")}
-    if outlook.period == "day" and outlook.flows.step.per_day > 1:
+    if outlook.period == "day" and has_peak_hours(outlook.flows.step):
         peaks = outlook.peaks().select("grouping", "unique_id", "start", "end", *figures)
         tables["Peak of each day (--peaks-out writes them)"] = peaks
     members = pl.n_unique("unique_id").over("grouping")

@@ -39,7 +39,7 @@ class Scale:
         return cls(floor(low / unit) * unit, ceil(high / unit) * unit, unit) if padded else cls(low, high, unit)
 
     def share(self, values: Any) -> Floats:
-        return (np.asarray(values, float) - self.low) / (self.high - self.low)
+        return np.asarray((np.asarray(values, float) - self.low) / (self.high - self.low))
 
     def ticks(self, say: Words) -> Ticks:
         units = {1e8: "亿", 1e4: "万"} if say.lang == "zh" else {1e9: "bn", 1e6: "M", 1e3: "k"}

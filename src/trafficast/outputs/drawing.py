@@ -61,7 +61,7 @@ class Chart:
         height = top + self.height + self.foot + 4
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
-            f'font-family="{FONT}" font-size="12" fill="{GREY}" role="img"><title>{escape(self.title)}</title>'
+            f'font-family="{FONT}" font-size="12" fill="{GREY}" role="img"><title>{_escaped(self.title)}</title>'
             f'<rect width="100%" height="100%" fill="#fff"/>{"".join(head)}'
             f'<svg x="{self.left}" y="{top}" width="{WIDTH}" height="{self.height}" overflow="visible">'
             f"{self.body}</svg></svg>"
@@ -135,8 +135,12 @@ def rule(x1: float | str, y1: float, x2: float | str, y2: float, colour: str, da
 
 
 def text(x: float | str, y: float, words: str, style: str = "") -> str:
-    printable = words if words.isprintable() else "".join(c if c.isprintable() else " " for c in words)
-    return f'<text x="{x}" y="{y}" {style}>{escape(printable)}</text>'
+    return f'<text x="{x}" y="{y}" {style}>{_escaped(words)}</text>'
+
+
+def _escaped(words: str) -> str:
+    """XML has no way to hold a control character."""
+    return escape(words if words.isprintable() else "".join(c if c.isprintable() else " " for c in words))
 
 
 def percent(share: float) -> str:

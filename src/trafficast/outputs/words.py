@@ -45,9 +45,9 @@ class Words:
         return self("{names} and {n} more", names=shown, n=len(names) - most) if len(names) > most else shown
 
     def rough(self, value: float) -> str:
-        """A number to three figures, as one would say it."""
+        """A number as one would say it: to three figures, or two if it is small."""
         units = {1e8: "亿", 1e4: "万"} if self.lang == "zh" else {1e9: " billion", 1e6: " million"}
-        value = float(f"{value:.3g}")
+        value = float(f"{value:.{3 if value >= 100 else 2}g}")
         return next((f"{value / size:,g}{unit}" for size, unit in units.items() if value >= size), number(value))
 
     def cell(self, value: object) -> str:

@@ -94,7 +94,7 @@ def count_page(
         trust = [
             say("Records dropped: {n}. The commonest reason: {reason}.", n=sum(lost.values()), reason=next(iter(lost)))
         ]
-    silent = [name for name, gap in zip(flows.ids, missing.any(0), strict=True) if gap]
+    silent = [flows.ids[at] for at in np.flatnonzero(missing.any(0))]
     gaps_found = say(
         "{share}% of the slots have no count, in {names}. They are missing, not zero.",
         share=100 * missing.mean(),

@@ -16,7 +16,7 @@ from trafficast.outputs.report import opening, sections, series
 from trafficast.outputs.report.backtest import BacktestView
 from trafficast.outputs.report.findings import Backtested
 from trafficast.outputs.report.forecast_tables import ForecastTables
-from trafficast.outputs.report.outlook import Forecasted, Gist
+from trafficast.outputs.report.outlook import Forecasted, Gist, has_peak_hours
 from trafficast.outputs.report.page import Block, Entry, Page, Section
 from trafficast.outputs.words import Words, number
 
@@ -36,7 +36,7 @@ def forecast_page(outlook: Forecasted, health: Health, lang: str = "en", trial: 
             Section(say("Outlook"), [view.overview()] if view.subject is None else []),
             Section(say("Each series") if len(flows.ids) > 1 else say("Outlook"), view.browser()),
             Section(say("Capacity"), tables.capacity()),
-            Section(say("Totals and peaks") if flows.step.per_day > 1 else say("Totals"), tables.totals()),
+            Section(say("Totals and peaks") if has_peak_hours(flows.step) else say("Totals"), tables.totals()),
             *(tested.sections() if tested else []),
             sections.health_section(flows, health, say),
             sections.about(forecast_facts(outlook, say), [*flows.remarks, *outlook.fitted.remarks], say),

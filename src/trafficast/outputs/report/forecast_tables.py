@@ -11,7 +11,7 @@ from trafficast.insights.groups import SERIES
 from trafficast.numerics import gaps
 from trafficast.outputs.headings import readable
 from trafficast.outputs.report.opening import chance, clock_span
-from trafficast.outputs.report.outlook import Gist, ranked_windows
+from trafficast.outputs.report.outlook import Gist, has_peak_hours, ranked_windows
 from trafficast.outputs.report.page import Block, Table
 
 _LARGEST, _MOST_ROWS, _MOST_WINDOWS = 10, 400, 60
@@ -53,15 +53,18 @@ class ForecastTables(Gist):
 
     def by_series(self, most: int) -> Callable[[str], list[Block]]:
         """Gives a series' own tables, of `most` rows each. A lone series has them in their sections already."""
-        sources = [(self.outlook.totals().filter(grouping=SERIES), self._totals)]
+        sources: list[tuple[pl.DataFrame, Callable[[pl.DataFrame], pl.DataFrame], str]]
+        sources = [(self.outlook.totals().filter(grouping=SERIES), self._totals, "")]
         if self.outlook.limits is not None:
-            sources.append((self.outlook.windows().sort("start", maintain_order=True), self._windows))
+            sources.append(
+                (self.outlook.windows().sort("start", maintain_order=True), self._windows, self.say("Capacity"))
+            )
         tables: dict[str, list[Block]] = {name: [] for name in self.flows.ids}
-        for rows, worded in sources if len(tables) > 1 else []:
+        for rows, worded, title in sources if len(tables) > 1 else []:
             counts = dict(rows["unique_id"].value_counts().iter_rows())
             shown = worded(rows.filter(pl.int_range(pl.len()).over("unique_id") < most))
             for (name,), part in shown.partition_by(self.say("Series"), as_dict=True, include_key=False).items():
-                tables[name].append(Table(part, "", most, counts[name]))
+                tables[name].append(Table(part, title, most, counts[name]))
         return tables.__getitem__
 
     def _totals(self, totals: pl.DataFrame) -> pl.DataFrame:
@@ -73,7 +76,7 @@ class ForecastTables(Gist):
             name = self.period_name(by, start)
             name = name[0].upper() + name[1:]
             names[start] = say("{period}, only up to {until}", period=name, until=until) if beyond else name
-        if by == "day" and self.flows.step.per_day > 1:
+        if by == "day" and has_peak_hours(self.flows.step):
             keys = ["grouping", "unique_id", "ds"]
             peaks = totals.select(keys).join(self.outlook.peaks(), keys, "left", maintain_order="left")
             times = pl.Series(say("Peak time"), [clock_span(row) for row in peaks.to_dicts()], pl.String)

@@ -9,7 +9,7 @@ from trafficast.flows.health import Health
 from trafficast.numerics import gaps
 from trafficast.outputs.headings import notes, omissions
 from trafficast.outputs.report import sections
-from trafficast.outputs.report.outlook import Gist, ranked_windows
+from trafficast.outputs.report.outlook import Gist, has_peak_hours, ranked_windows
 from trafficast.outputs.report.page import Answer, Figure
 
 Said = tuple[list[str], list[Figure]]  # sentences, and the same as headline numbers
@@ -51,8 +51,8 @@ def concerns(gist: Gist, health: Health) -> list[str]:
     if vague := [gist.period_name(by, row["ds"]) for row in totals[:2] if row[high] - row[low] > row["forecast"]]:
         sentences.append(say("The range for {period} is wider than the forecast itself.", period=vague[0]))
     for note, (_, sentence) in notes(say).items():
-        if len(names := ids[gist.noted(note)]):
-            sentences.append(sentence.format(names=say.names(names.tolist())))
+        if noted := ids[gist.noted(note)].tolist():
+            sentences.append(sentence.format(names=say.names(noted)))
     if gist.flows.step.per_day:
         clock = gist.flows.clock(gist.forecast.horizon)
         ahead = np.unique(clock.day[len(gist.flows) :])
@@ -84,7 +84,7 @@ def _totals(gist: Gist) -> Said:
         )
     if omitted := pl.DataFrame([first]).select(omissions(say)).item():
         sentence = say.join(sentence, say("The figure is partial: {reason}.", reason=omitted))
-    sentences, ahead = [sentence], np.nansum(gist.sizes) if gist.subject is None else gist.sizes[gist.subject]
+    sentences, ahead = [sentence], float(np.nansum(gist.sizes) if gist.subject is None else gist.sizes[gist.subject])
     if gist.flows.additive and by != "year" and say.rough(ahead) != words["value"]:
         sentences.append(say("For {period}, expect about {value}.", period=gist.coming, value=say.rough(ahead)))
     if later and by == "year":
@@ -99,7 +99,7 @@ def _totals(gist: Gist) -> Said:
 
 def _peak(gist: Gist) -> Said:
     say, step = gist.say, gist.flows.step
-    if step.per_day > 1:
+    if has_peak_hours(step):
         now = gist.forecast.grid.stamps(gist.forecast.origins[-1:])[0]
         days = gist.of_subject(gist.outlook.peaks()).filter(pl.col("end") > now)
         if len(days) and gist.forecast.horizon > step.covering(3600):

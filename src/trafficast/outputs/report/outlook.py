@@ -48,6 +48,10 @@ def usual_period(step: Step) -> str:
     return "day" if step.seconds < DAY else "week"
 
 
+def has_peak_hours(step: Step) -> bool:
+    return usual_period(step) == "day"
+
+
 def ranked_windows(windows: pl.DataFrame) -> pl.DataFrame:
     """Those at risk, likeliest first; then the safe ones in time order, those of series that are always safe last."""
     risky, safe = windows.filter(state="at risk"), windows.filter(state="safe")

@@ -17,7 +17,7 @@ from trafficast.outputs.words import Words
 def end_to_end(cells: pl.DataFrame) -> pl.DataFrame:
     """Each series' forecasts that do not overlap, from the last back. Only the newest for each slot would flatter."""
     spans = cells.group_by("unique_id", "origin").agg(pl.max("ds")).sort("unique_id", "origin", descending=True)
-    keep, taken = [], {}
+    keep, taken = [], dict[str, int]()
     for name, origin, last in spans.select("unique_id", pl.col("origin", "ds").dt.epoch("s")).iter_rows():
         keep.append(name not in taken or last < taken[name])
         if keep[-1]:

@@ -55,7 +55,7 @@ def about(facts: Mapping[str, str], remarks: Sequence[str], say: Words) -> Secti
 
 def usable_share(health: Health) -> float:
     """The percentage of the values expected that are there and sound. It is never rounded up to 100."""
-    sound = np.count_nonzero(health.states == State.OK)
+    sound = int(np.count_nonzero(health.states == State.OK))
     return 1000 * sound // max(sound + int((health.summary["missing"] + health.summary["faulty"]).sum()), 1) / 10
 
 
@@ -107,7 +107,8 @@ def _health_map(flows: Flows, health: Health, say: Words) -> charts.Chart:
     kinds = {say("sound"): "#cfe3d9", say("closed"): PALE, say("out of service"): "#9aa5b1"}
     kinds |= {say("missing"): ORANGE, say("faulty"): RED}
     kind_of = np.array([0, 1, 1, 2, 3, *[4] * (len(State) - State.NEGATIVE)], np.uint8)
-    worst = np.argsort(-np.count_nonzero(health.states >= State.NOT_IN_SERVICE, 0), kind="stable")[:_MAP_SERIES]
+    unsound, absent = ((health.states >= least).sum(0) for least in (State.MISSING, State.NOT_IN_SERVICE))
+    worst = np.lexsort((-absent, -unsound))[: np.clip(np.count_nonzero(absent), 10, _MAP_SERIES)]
     starts = np.arange(0, len(flows), -(-len(flows) // _MAP_COLUMNS))
     cells = kind_of[health.states[:, worst]]
     gravest, mildest = np.maximum.reduceat(cells, starts), np.minimum.reduceat(cells, starts)
