@@ -5,7 +5,18 @@ from trafficast.contract import CHECKS
 from trafficast.models import registry
 
 # The contract is about behaviour, not effort, so slow searches and samplers run briefly here.
-BRIEF = {}
+BRIEF = {
+    "wavelet-ga-elman": {"generations": 5, "hidden": 4, "epochs": 15},
+    "ga-elman": {"generations": 5, "hidden": 4, "epochs": 15},
+    "elman": {"hidden": 4, "epochs": 15},
+    "aco-bp": {"cycles": 10, "runs": 2, "epochs": 100},
+    "bp": {"runs": 2, "epochs": 100},
+    "lrsd-bpmf": {"burn_in": 20, "sweeps": 3},
+    "bpmf": {"burn_in": 20, "sweeps": 3},
+    "st-elman": {"hidden": 4, "epochs": 100},
+    "wnn": {"epochs": 15},
+    "lstm": {"epochs": 25, "rate": 0.05},
+}
 
 
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)

@@ -15,6 +15,22 @@ _MODELS: dict[str, str | type[Model]] = {
     "auto": "auto.model:Auto",
     "seasonal-naive": "baselines:SeasonalNaive",
     "historical-average": "baselines:HistoricalAverage",
+    "wavelet-ga-elman": "published.neural:WaveletGaElman",
+    "ga-elman": "published.neural:GaElman",
+    "elman": "published.neural:Elman",
+    "aco-bp": "published.neural:AcoBp",
+    "bp": "published.neural:Bp",
+    "lrsd-bpmf": "published.matrix:LrsdBpmf",
+    "bpmf": "published.matrix:Bpmf",
+    "st-elman": "published.neural:StElman",
+    "grey": "published.grey:Grey",
+    "arima": "published.statistical:Arima",
+    "ets": "published.statistical:Ets",
+    "kalman": "published.kalman:Kalman",
+    "wnn": "published.neural:Wnn",
+    "lstm": "published.lstm:Lstm",
+    "chronos": "chronos:Chronos",
+    "ensemble": "ensemble:Ensemble",
 }
 
 
