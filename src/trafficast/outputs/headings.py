@@ -40,7 +40,7 @@ def omissions(say: Words) -> pl.Expr:
         "beyond": say("stops where the forecast ends"),
         "missing": say("some past counts are missing"),
         "unrecorded": say("some slots are never recorded"),
-        "left_out": say("without series that are out of service"),
+        "left_out": say("series out of service are left out"),
     }
     parts = [pl.when(pl.col(name) > 0).then(pl.lit(text)) for name, text in reasons.items()]
     return pl.when(pl.sum_horizontal(*reasons) > 0).then(pl.concat_str(parts, separator=say("; "), ignore_nulls=True))

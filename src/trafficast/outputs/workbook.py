@@ -79,7 +79,7 @@ def _write_sheet(book: Any, name: str, sheet: Sheet) -> None:
     headings = list(sheet.headings) or rows.columns
     bold = {"bold": True, "bg_color": "#e6effc", "bottom": 1}
     head, timed = book.add_format(bold), book.add_format(bold | {"num_format": _time_format(headings)})
-    styles = [book.add_format({"num_format": _number_format(column)}) for column in rows]
+    styles = [book.add_format({"num_format": shape}) for shape in _number_formats(sheet)]
     for at, (heading, column) in enumerate(zip(headings, rows, strict=True)):
         widest = max(_width(value) for value in [heading, *column.head(200)])
         page.set_column_pixels(at, at, min(max(widest, 56), 640) + 16)
@@ -107,12 +107,16 @@ def _write_cell(page: Any, row: int, column: int, value: Any, style: Any) -> Non
         page.write_string(row, column, text, style)
 
 
-def _number_format(column: pl.Series) -> str:
-    if column.dtype.is_temporal():
-        return _time_format(column.unique().to_list())
-    if column.dtype.is_float():
-        return "#,##0.000" if (column.abs() <= 1).all() and column.name.startswith("p") else "#,##0.0#"
-    return "General"
+def _number_formats(sheet: Sheet) -> list[str]:
+    """One decimal, or three for small numbers such as probabilities. A planner's columns are all alike."""
+    small = {column.name: (column.abs() <= 1).all() for column in sheet.rows if column.dtype.is_float()}
+    if sheet.frozen:
+        small = dict.fromkeys(small, all(small.values()))
+    formats = {name: "0.000" if fine else "#,##0.0" for name, fine in small.items()}
+    formats |= {
+        column.name: _time_format(column.unique().to_list()) for column in sheet.rows if column.dtype.is_temporal()
+    }
+    return [formats.get(name, "General") for name in sheet.rows.columns]
 
 
 def _time_format(values: Sequence[Any]) -> str:

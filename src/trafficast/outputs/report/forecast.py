@@ -76,11 +76,8 @@ class ForecastView(Gist):
             return self.chart(self.subject, self.subject_name)
         timeline = self._timeline(2200)
         first = max(int(timeline.blocks[0, 0]), 0)
-        serving = ~self.noted(Note.RETIRED)
-        usual = series.usual_flow(self.flows)[serving]
-        past, earlier = (
-            series.together(part[:, serving], usual) for part in (self.flows.values[first:], self._earlier[0])
-        )
+        usual = np.where(self.noted(Note.RETIRED), 0, series.usual_flow(self.flows))
+        past, earlier = (series.together(part, usual) for part in (self.flows.values[first:], self._earlier[0]))
         ahead = self.of_subject(self.outlook.totals("slot")).select("forecast", *self.bounds).to_numpy().T
         return self._chart(timeline, timeline.points(past, first), [*ahead, earlier], self.subject_name, height=240)
 

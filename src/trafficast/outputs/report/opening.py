@@ -11,6 +11,7 @@ from trafficast.outputs.headings import notes, omissions
 from trafficast.outputs.report import sections
 from trafficast.outputs.report.outlook import Gist, has_peak_hours, ranked_windows
 from trafficast.outputs.report.page import Answer, Figure
+from trafficast.outputs.report.series import usual_flow
 
 Said = tuple[list[str], list[Figure]]  # sentences, and the same as headline numbers
 
@@ -45,13 +46,14 @@ def trust(gist: Gist) -> tuple[Answer, list[Figure]]:
 
 
 def concerns(gist: Gist, health: Health) -> list[str]:
-    say, ids = gist.say, np.array(gist.flows.ids)
+    say, largest = gist.say, np.argsort(-usual_flow(gist.flows), kind="stable")
+    ids = np.array(gist.flows.ids)[largest]
     sentences, (by, totals) = _capacity(gist), gist.whole_periods
     low, high = gist.bounds
     if vague := [gist.period_name(by, row["ds"]) for row in totals[:2] if row[high] - row[low] > row["forecast"]]:
         sentences.append(say("The range for {period} is wider than the forecast itself.", period=vague[0]))
     for note, (_, sentence) in notes(say).items():
-        if noted := ids[gist.noted(note)].tolist():
+        if noted := ids[gist.noted(note)[largest]].tolist():
             sentences.append(sentence.format(names=say.names(noted)))
     if gist.flows.step.per_day:
         clock = gist.flows.clock(gist.forecast.horizon)
@@ -60,7 +62,7 @@ def concerns(gist: Gist, health: Health) -> list[str]:
             sentences.append(say("Holidays are harder to forecast: {days}.", days=say.names(holidays)))
     lately = gist.flows.grid.stamps(np.array([len(gist.flows) - 2 * gist.flows.step.season]))[0]
     if len(shifted := health.findings.filter(pl.col("start") >= lately, kind="shift")):
-        names = say.names(shifted["unique_id"].unique(maintain_order=True).to_list())
+        names = say.names(ids[np.isin(ids, shifted["unique_id"].to_list())].tolist())
         sentences.append(say("The level of flow has shifted lately at {names}.", names=names))
     return sentences + ([sections.health_sentence(health, say)] if sections.usable_share(health) < 95 else [])
 

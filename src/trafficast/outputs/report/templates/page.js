@@ -82,7 +82,8 @@ function hover(event) {
     if (colour) line.appendChild(document.createElement("i")).style.background = colour;
     line.append(text);
   }
-  tip.style.left = `${Math.max(4, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
+  const fits = event.clientX + 14 + tip.offsetWidth < box.right;
+  tip.style.left = `${Math.max(4, event.clientX + (fits ? 14 : -14 - tip.offsetWidth))}px`;
   tip.style.top = `${Math.max(4, event.clientY - tip.offsetHeight - 12)}px`;
 }
 
