@@ -8,7 +8,6 @@ from typing import Any
 
 import polars as pl
 
-from trafficast import __version__
 from trafficast.errors import InputError
 from trafficast.outputs.drawing import text_width
 from trafficast.outputs.files import Destination, replacing
@@ -53,7 +52,9 @@ def by_slot(table: pl.DataFrame, value: str, say: Words) -> Sheet:
 
 
 def settings(facts: Mapping[str, str], remarks: Sequence[str], say: Words) -> Sheet:
-    pairs = [("trafficast", __version__), *facts.items(), *((say("Note"), remark) for remark in remarks)]
+    from importlib.metadata import version
+
+    pairs = [("trafficast", version("trafficast")), *facts.items(), *((say("Note"), remark) for remark in remarks)]
     return Sheet(pl.DataFrame(pairs, [say("Setting"), say("Value")], orient="row"))
 
 

@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from trafficast import __version__
 from trafficast.outputs.drawing import FONT, Chart
 from trafficast.outputs.files import Destination, check_destination, replacing
 from trafficast.outputs.words import Words
@@ -148,6 +147,8 @@ def _packs(panels: Iterable[str]) -> Iterable[str]:
 
 @cache
 def _templates(lang: str) -> "Environment":
+    from importlib.metadata import version
+
     import jinja2
 
     say = Words(lang)
@@ -159,7 +160,7 @@ def _templates(lang: str) -> "Environment":
         undefined=jinja2.StrictUndefined,
     )
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    templates.globals |= {"say": say, "font": FONT, "version": __version__, "per_pack": _PANELS_PER_PACK}
+    templates.globals |= {"say": say, "font": FONT, "version": version("trafficast"), "per_pack": _PANELS_PER_PACK}
     templates.filters |= {
         "kind": lambda block: "str" if isinstance(block, str) else type(block).__name__,
         "columns": lambda rows: _columns(rows, say),

@@ -16,13 +16,14 @@ from trafficast.outputs.report.page import Block, Browser, Entry
 from trafficast.outputs.words import Words
 
 MOST_SERIES = 1000
-_VALUES = 400_000  # that one kind of chart may draw, over all series
+_DIGITS = 1_200_000  # that one kind of chart may hold, over all series
 _MOST_VALUES = 4200  # in one chart
 
 
 def budget(flows: Flows) -> int:
     """The number of values that one chart of one series may draw."""
-    return min(_VALUES // min(len(flows.ids), MOST_SERIES), _MOST_VALUES)
+    digits = np.log10(np.maximum(usual_flow(flows), 300)).mean() + 0.5
+    return int(min(_DIGITS / digits / min(len(flows.ids), MOST_SERIES), _MOST_VALUES))
 
 
 def browser(
