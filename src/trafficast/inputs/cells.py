@@ -77,7 +77,10 @@ class Cells:
 
     def at(self, stamps: Mask) -> pl.DataFrame:
         """The cells at some of `stamps`, as `cell, unique_id, ds, y`."""
-        cells = pl.Series(stamps).gather(self.frame[STAMP]).arg_true() if stamps.any() else pl.Series(dtype=pl.UInt32)
+        rows = (self.frame if stamps.any() else self.frame.clear()).lazy()
+        cells = (
+            rows.select(pl.col(STAMP).is_in(pl.Series(stamps).arg_true().implode()).arg_true()).collect().to_series()
+        )
         series, stamp, value = (self.frame[name].gather(cells) for name in (SERIES, STAMP, VALUE))
         return pl.DataFrame({"cell": cells, "unique_id": self.ids[series], "ds": self.stamps[stamp], "y": value})
 

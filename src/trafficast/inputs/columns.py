@@ -34,9 +34,9 @@ class Coded:
     @classmethod
     def of(cls, column: pl.Series) -> "Coded":
         if column.dtype in (pl.String, pl.Null):
-            categories = pl.Categories.random()
-            coded = column.cast(pl.Categorical(categories))
-            values, codes = categories.to_series(), coded.to_physical()
+            column = column.cast(coded_text())
+        if categories := _categories(column):
+            values, codes = categories.to_series(), column.to_physical()
         else:
             values = column.unique().drop_nulls()
             numbered = pl.int_range(len(values), dtype=pl.UInt32, eager=True)
@@ -65,6 +65,21 @@ class Coded:
         return self.values.gather(both.values // width), other.values.gather(both.values % width), both.codes
 
 
+def coded_text() -> pl.Categorical:
+    """A type for text that `Coded.of` takes without any work. It remembers rows that are dropped: see `forgetting`."""
+    return pl.Categorical(pl.Categories.random(__name__))
+
+
+def _categories(column: pl.Series) -> pl.Categories | None:
+    categories = getattr(column.dtype, "categories", None)
+    return categories if isinstance(categories, pl.Categories) and categories.namespace() == __name__ else None
+
+
+def forgetting(kept: pl.DataFrame, dropped: pl.DataFrame) -> pl.DataFrame:
+    """The kept rows, as plain text in the coded columns that the dropped rows had a part in."""
+    return kept.cast({column.name: pl.String for column in dropped if column.count() and _categories(column)})
+
+
 def plain(column: pl.Series) -> pl.Series:
     """Cells as text without padding or full-width forms. A word for "missing" is null."""
     text = column.cast(pl.String).str.normalize("NFKC").str.strip_chars(" \t\r\n\0'\"")
@@ -84,6 +99,13 @@ def numbers(column: pl.Series, decimal: str | None = None, usual: str | None = "
     """
     if decimal and decimal not in _OTHER:
         raise InputError(f"The decimal mark is . or , and not {decimal!r}.")
+    if categories := _categories(column):
+        distinct = pl.lit(numbers(categories.to_series(), decimal, usual).alias(column.name))
+        pieces = pl.collect_all(
+            piece.lazy().select(distinct.gather(pl.first().to_physical()))
+            for piece in column.to_frame().iter_slices(1 << 20)
+        )
+        return pl.concat(pieces, rechunk=False).to_series()
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         column = column.cast(pl.String)
     values = column.cast(pl.Float64, strict=False)

@@ -2,9 +2,10 @@
 
 import csv
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from io import SEEK_END, StringIO
 from itertools import islice, zip_longest
@@ -15,13 +16,14 @@ import numpy as np
 import polars as pl
 
 from trafficast.errors import InputError, listed, unknown
-from trafficast.inputs.columns import unescaped
+from trafficast.inputs.columns import coded_text, unescaped
 from trafficast.inputs.header import Row, find_header, is_prose
 from trafficast.inputs.sources import File, expand, in_utf8, unpacked
 
 OVERFLOW = "\0overflow"
 """The column that catches a cell beyond the header's last."""
 _HEAD_ROWS, _HEAD_BYTES = 100, 1 << 19
+_LONG_WIDTH = 16
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
@@ -36,10 +38,20 @@ class Scan:
     separator: str | None = None  # of a text file
     remarks: tuple[str, ...] = ()
     text: File | None = None
+    sample: Row = ()  # one row of a text file
 
     @property
     def columns(self) -> list[str]:
         return [name for name in self.lazy.collect_schema().names() if name != OVERFLOW]
+
+    def coded(self) -> "Scan":
+        """The scan of a long text table with its cells as codes, which are made while each piece is still in cache."""
+        if not self.separator or len(self.columns) > _LONG_WIDTH:
+            return self
+        # Numbers with many decimals seldom repeat.
+        fine = {name for name, cell in zip(self.columns, self.sample, strict=False) if re.search(r"[.,]\d{3}", cell)}
+        names = [name for name in [*self.columns, OVERFLOW] if name not in fine]
+        return replace(self, lazy=self.lazy.cast({name: coded_text() for name in names}))
 
 
 def scans(source: Any, *, encoding: str | None = None, sheet: str | None = None) -> Iterator[Scan]:
@@ -111,7 +123,9 @@ def _workbook(file: File, sheet: str | None) -> Scan:
         if sheet is not None and str(sheet) not in book.sheet_names:
             raise unknown("sheet", sheet, book.sheet_names)
         names = book.sheet_names if sheet is None else [str(sheet)]
-        sheets = {name: _sheet_rows(book.get_sheet_by_name(name)) for name in names}
+        sheets = {
+            name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=file.suffix != ".ods")) for name in names
+        }
     except CalamineError as error:
         raise InputError(f"{file.name} is not a whole workbook ({error}). Save it again as .xlsx or CSV.") from None
     tables = [name for name, rows in sheets.items() if not all(map(is_prose, rows[:_HEAD_ROWS]))]
@@ -201,7 +215,7 @@ def _delimited(file: File, remarks: tuple[str, ...]) -> Scan:
         schema=dict.fromkeys([*names, OVERFLOW], pl.String), truncate_ragged_lines=True, missing_columns="insert",
         extra_columns="ignore",
     )  # fmt: skip
-    return Scan(file.name, lazy, header.body + 1, header.above, separator, remarks, file)
+    return Scan(file.name, lazy, header.body + 1, header.above, separator, remarks, file, split[separator][-1])
 
 
 def _agreement(rows: list[list[str]]) -> tuple[int, int]:

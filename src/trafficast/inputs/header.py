@@ -54,9 +54,12 @@ def find_header(rows: Sequence[Row]) -> Header:
     """The header is the row, no later than where the data set in, that is fullest and least like them."""
     filled = [at for at, row in enumerate(rows) if any(cell.strip() for cell in row)]
     data = [at for at in filled if not is_prose(rows[at])]
+    if not data:
+        at = max(filled, key=lambda at: _count(rows[at]))
+        return Header(_unique([cell.strip() for cell in rows[at]]), list(rows[:at]), at + 1)
     sample = [rows[at] for at in data[len(data) // 2 :][:20]]
     kinds = [usual_kind(column) for column in zip_longest(*sample, fillvalue="")]
-    width = sorted(map(_count, sample))[len(sample) // 2] if sample else 0
+    width = sorted(map(_count, sample))[len(sample) // 2]
 
     def unlike(row: Row) -> set[str]:
         return {cell for cell, kind in zip(row, kinds, strict=False) if kind_of(cell) not in (kind, "blank")}
@@ -77,9 +80,10 @@ def find_header(rows: Sequence[Row]) -> Header:
         above = [cell.strip() for cell in rows[at - 1]] + [""] * len(names)
         groups = list(accumulate(above, lambda left, cell: cell or left))
         names = [":".join(filter(None, pair)) for pair in zip(groups, names, strict=False)]
-    # A row of units may follow the names.
-    units = at + 1 in filled and data and data[-1] > at + 1 and is_prose(rows[at + 1]) and len(unlike(rows[at + 1])) > 0
-    return Header(_unique(names), list(rows[:at]), at + 1 + bool(units))
+    # A row of units may follow the names. In a table without dates, one odd cell is too little to tell.
+    below = rows[at + 1] if data[-1] > at + 1 else []
+    units = is_prose(below) and len(unlike(below)) > ("date" not in kinds)
+    return Header(_unique(names), list(rows[:at]), at + 1 + units)
 
 
 def _count(row: Row) -> int:

@@ -36,6 +36,8 @@ def from_running_totals(flows: Flows, every_series: bool) -> Flows:
         column[blank] = slots[blank]
         derived += np.count_nonzero(~np.isnan(slots[blank]))
     remarks = [f"Year to date: {derived:,} values are differences of the running totals"] * bool(running)
+    if np.isnan(values).all():
+        raise InputError("The totals since January give no single slot: each needs the total before it.")
     return replace(merged, values=values, ids=tuple(ids), remarks=(*flows.remarks, *remarks))
 
 
@@ -124,10 +126,11 @@ def _bins(flows: Flows, step: Step, rows: Ints) -> tuple[Grid, Ints]:
 
 def _combined(parts: Floats, absent: Mask, starts: Ints, how: str) -> Floats:
     """Each bin's value. `parts` is 0 where it is `absent` for a good reason, and a NaN in it spoils its bin."""
-    if how == "last":
-        return np.where(absent, np.nan, parts)[np.append(starts[1:], len(parts)) - 1]
     values: Floats = (np.maximum if how == "max" else np.add).reduceat(parts, starts)
     if how == "sum":
         return values
+    if how == "last":
+        latest = np.maximum.reduceat(np.where(absent, 0, np.arange(len(parts))[:, None]), starts)
+        values = np.where(np.isnan(values), np.nan, np.take_along_axis(parts, latest, 0))
     present = np.add.reduceat(~absent, starts, dtype=float)
     return np.where(present > 0, values / (np.maximum(present, 1) if how == "mean" else 1), np.nan)

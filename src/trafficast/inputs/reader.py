@@ -59,7 +59,9 @@ def _as_given(source: Any, reading: Reading, usual_step: Step | None) -> tuple[F
     usual_step = Step.parse(reading.slot_length) if reading.slot_length else None if reading.every else usual_step
     cells = _in_one_order(parts, reading)
     flows = from_running_totals(_gridded(cells, reading, usual_step), reading.year_to_date or cells.since_january)
-    return flows, cells.aggregate
+    # Blank rows at either end are as if absent, though their covariates are still known.
+    recorded = np.flatnonzero(~np.isnan(flows.values).all(1))
+    return flows.before(int(recorded[-1]) + 1).since(int(recorded[0])), cells.aggregate
 
 
 def _in_one_order(parts: list[Any], reading: Reading) -> Cells:
@@ -81,7 +83,7 @@ def _cells(parts: list[Any], reading: Reading, day_first: bool | None) -> Cells:
     found: list[Cells] = []
     for scan in scans(parts, encoding=reading.encoding, sheet=reading.sheet):
         names.append(scan.name)
-        if cells := cells_of(Table.read(scan), reading, day_first):
+        if cells := cells_of(Table.read(scan.coded()), reading, day_first):
             found.append(cells.after(found))
     if not any(cells.frame[VALUE].count() for cells in found):
         raise InputError(
@@ -105,11 +107,8 @@ def _gridded(cells: Cells, reading: Reading, usual_step: Step | None) -> Flows:
     if grid.zone == "UTC" and not reading.timezone:
         remarks.append("Times are in UTC; --timezone gives the local clock")
     covariates = {name: places.array(column) for columns in known for name, column in columns.items()}
-    missing = np.isnan(values)
-    flows = Flows(values, places.ids, slots, covariates=covariates, remarks=(*remarks, *_coarser(missing, places.ids)))
-    # Blank rows at either end are as if absent, though their covariates are still known.
-    recorded = np.flatnonzero(~missing.all(1))
-    return flows.before(int(recorded[-1]) + 1).since(int(recorded[0]))
+    remarks += _coarser(np.isnan(values), places.ids)
+    return Flows(values, places.ids, slots, covariates=covariates, remarks=tuple(remarks))
 
 
 def _coarser(missing: Mask, ids: tuple[str, ...]) -> list[str]:

@@ -114,12 +114,16 @@ class Roles:
     def _names_series(self, word: words.Meaning, name: str, time: list[str]) -> bool:
         if self.kinds[name] == "blank" or not word.within(name) or words.TIME.within(name) or words.ASIDE.within(name):
             return False
-        if self._distinct(name) == len(self._sample) and self._distinct(*time) > 2:  # it numbers the rows
+        some_id = not word.within(re.sub(r"\bid\b|编号", "", spaced(name)))
+        if some_id and self._distinct(name) == len(self._sample) and self._distinct(*time) > 1:  # it numbers the rows
             return False
         if self.kinds[name] != "number":
             return True
+        if words.CODE.heads(name):
+            return True
+        # `Road` and `Port` may also be series of a wide table.
         steady = len(self._sample[name].rle()) <= max(len(self._sample) // 20, 1)
-        return (word.means(name) or words.CODE.heads(name)) and (steady or self._repeats(*time))
+        return word.means(name) and (steady or any(map(words.COUNT.means, self.kinds)) or self._repeats(*time))
 
     def _telling(self, keys: list[str], free: list[str]) -> str | None:
         """The column that best tells apart the rows that share these keys."""
@@ -140,7 +144,9 @@ class Roles:
         numeric = [name for name in free if self.kinds[name] in ("number", "blank")]
         bare = all(map(UNNAMED.fullmatch, self.kinds))
         numeric = [name for name in numeric if bare or not UNNAMED.fullmatch(name)]
-        numeric = [name for name in numeric if not _is_aside(name) and not (long and self.kinds[name] == "blank")]
+        numeric = [name for name in numeric if not _is_aside(name)]
+        if long:
+            numeric = [name for name in numeric if self.kinds[name] != "blank"] or numeric
         numeric = [name for name in numeric if not (long and (words.PLACE.means(name) or words.AREA.means(name)))]
         numeric = [name for name in numeric if not words.RATE.heads(name)] or numeric
         counts, totals = ([name for name in numeric if test(name)] for test in (words.COUNT.within, words.is_total))

@@ -228,11 +228,11 @@ def _order_remark(date: Coded | None, stamps: Coded) -> list[str]:
 
 def _values(table: Table, shape: Shape, reading: Reading, layout: Layout) -> tuple[pl.Series, list[str]]:
     columns = [table.frame[name] for name in shape.values]
-    common = (
-        pl.Float64 if all(column.dtype.is_numeric() or column.dtype == pl.Boolean for column in columns) else pl.String
-    )
+    if len(columns) > 1:  # as one column, so that all of them settle the decimal mark
+        numeric = all(column.dtype.is_numeric() or column.dtype == pl.Boolean for column in columns)
+        columns = [column.cast(pl.Float64 if numeric else pl.String) for column in columns]
     with table.locating(*shape.values):
-        values = table.numbers(pl.concat(column.cast(common) for column in columns), reading.decimal)
+        values = table.numbers(pl.concat(columns), reading.decimal)
     faults = {"negative fault codes": values < 0} if layout.negative_is_fault else {}
     for name in Roles(table).named(layout.observed) if layout.observed else ():
         with table.locating(name):

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from trafficast.errors import InputError
-from trafficast.inputs.columns import CellError, Coded, numbers, unescaped
+from trafficast.inputs.columns import CellError, Coded, forgetting, numbers, unescaped
 from trafficast.inputs.containers import OVERFLOW, Scan, scans
 from trafficast.inputs.header import is_prose
 from trafficast.inputs.sources import expand
@@ -34,12 +34,12 @@ class Table:
     def read(cls, scan: Scan, columns: Sequence[str] | None = None) -> "Table":
         """All columns or some, without empty rows and footnotes."""
         try:
-            frame = (scan.lazy if columns is None else scan.lazy.select(columns)).collect()
+            frame = (scan.lazy if columns is None else scan.lazy.select(columns)).collect(engine="streaming")
         except (pl.exceptions.PolarsError, OSError) as error:
             raise _unreadable(scan, error) from None
         table = cls(scan, frame, remarks=scan.remarks)._without_footnotes()._without_empty_rows()
         if OVERFLOW in frame.columns and table.frame[OVERFLOW].count():
-            beyond = table.frame[OVERFLOW].str.strip_chars().ne("").arg_true()
+            beyond = table.frame[OVERFLOW].cast(pl.String).str.strip_chars().ne("").arg_true()
             if len(beyond):
                 raise InputError(
                     f"{table.place(beyond[0])}: there are more cells than the header's {frame.width - 1}. "
@@ -67,13 +67,14 @@ class Table:
         count, first = np.count_nonzero(rows), self.row(int(rows.argmax()))
         remark = f"Left out {what}: row {first}" + (f" and {count - 1:,} more" if count > 1 else "")
         kept = np.flatnonzero(~rows) if self.kept is None else self.kept[: len(rows)][~rows]
-        return Table(self.scan, self.frame.filter(~rows), kept, self.remarks + (remark,) * bool(what))
+        frame = forgetting(self.frame.filter(~rows), self.frame.filter(rows))
+        return Table(self.scan, frame, kept, self.remarks + (remark,) * bool(what))
 
     def names(self, cells: pl.Series) -> pl.Series:
         """Cells as the names that the user means."""
         if cells.dtype.is_float():
             return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return unescaped(cells) if self.scan.separator else cells.cast(pl.String)
+        return unescaped(cells.cast(pl.String)) if self.scan.separator else cells.cast(pl.String)
 
     def series(self, columns: Sequence[str]) -> Coded | None:
         """Each row's name, made of its cells in these columns; empty where they are."""
@@ -113,24 +114,29 @@ class Table:
             raise
 
     def _without_footnotes(self) -> "Table":
-        end = len(self.frame)
-        while end and self.scan.first_row > 1 and self.frame.width > 1:
-            cells = [cell for cell in self.frame.row(end - 1) if cell and cell.strip()]
-            if not is_prose(cells) or len(cells) >= max(len(self.scan.columns), 2) > len(cells) - 1:
-                break
+        """Footnotes are the rows at the end that hold no number and no time, and do not fill the columns."""
+        end, notes = len(self.frame), []
+        if self.scan.first_row == 1 or not end or is_prose(self._cells(0) or ["0"]):
+            return self
+        while end and is_prose(cells := self._cells(end - 1)) and (not cells or len(cells) != len(self.scan.columns)):
             end -= 1
-        notes = [
-            at for at, row in enumerate(self.frame[end:].rows(), end) if any(cell and cell.strip() for cell in row)
-        ]
-        remarks = (f"Left out the notes from row {self.row(notes[0])} on",) if notes else ()
-        return replace(self, frame=self.frame.head(end), remarks=self.remarks + remarks)
+            notes += [end] * bool(cells)
+        remarks = (f"Left out the notes from row {self.row(notes[-1])} on",) if notes else ()
+        return replace(self, frame=forgetting(self.frame[:end], self.frame[end:]), remarks=self.remarks + remarks)
+
+    def _cells(self, index: int) -> list[str]:
+        return [cell for cell in self.frame.row(index) if cell and cell.strip()]
 
     def _without_empty_rows(self) -> "Table":
         if sum(count == 0 for count in self.frame.null_count().row(0)) > 1:
             return self
-        first = pl.first().cast(pl.String, strict=False).str.strip_chars().fill_null("") == ""
-        empty = pl.all_horizontal(first, *(pl.nth(at).is_null() for at in range(1, self.frame.width)))
-        return self.without(self.frame.select(empty).to_series().to_numpy())
+        empty = np.ones(len(self.frame), bool)
+        for column in self.frame.get_columns()[1:]:
+            empty &= column.is_null().to_numpy()
+        if self.frame.width and not self.frame.dtypes[0].is_nested():
+            first = self.frame.to_series().filter(empty).cast(pl.String)
+            empty[empty] = (first.str.strip_chars().fill_null("") == "").to_numpy()
+        return self.without(empty)
 
 
 def load_table(source: Any, *, encoding: str | None = None, sheet: str | None = None) -> pl.DataFrame:

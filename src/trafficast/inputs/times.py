@@ -151,13 +151,13 @@ def _in_order(cells: pl.Series, days: Coded, elapsed: pl.Series, day_first: bool
     readings = {order: read(order) for order in orders}
     best = min(readings.values(), key=pl.Series.null_count)
     given = days.values.gather(days.codes).is_not_null()
+    fitting = {order: stamps for order, stamps in readings.items() if stamps.count() == given.sum()}
     if day_first is None and days.values.str.contains(r"^\d\d[./-]\d\d[./-]\d\d$").all():
         year_first = read("ymd")
-        if year_first.count() == given.sum() and most_regular(readings | {"ymd": year_first}) == "ymd":
+        if year_first.count() == given.sum() and most_regular(fitting | {"ymd": year_first}) == "ymd":
             return year_first
     if len(bad := cells.filter(best.is_null() & given)):
         raise _not_a_time(bad[0], day_first if two_ways else None)
-    fitting = {order: stamps for order, stamps in readings.items() if stamps.count() == best.count()}
     if regular and (chosen := most_regular(fitting)):
         return fitting[chosen]
     if len(fitting) > 1 and len(unclear := cells.filter(fitting["dmy"] != fitting["mdy"])):

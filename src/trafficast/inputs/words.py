@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 _FILLERS = re.compile(
-    r"\b(id|no|nr|num|number|name|code|of|the|per|local|utc|gmt|avg|average|mean|min|max|total|all|value|daily|hourly"
+    r"\b(unique|id|no|nr|num|number|name|code|of|the|per|local|utc|gmt|avg|average|mean|min|max|total|all|value|daily|hourly"
     r"|monthly|vehicles?|veh|passengers?|pedestrians?|\d+ ?(h|m|min|mins|minutes?))\b"
     "|编号|代码|编码|名称|名|号|统计|平均|总|值"
 )

@@ -74,17 +74,19 @@ def _likely_zone(cells: Cells) -> str | None:
     """The agency's zone, or one whose autumn hour is the very one that the table holds twice; if the counts agree."""
     when = cells.stamps.dt
     near = when.hour().is_in([0, 1, 2, 3, 22, 23]) & (when.weekday() >= 4) & when.month().is_in([3, 4, 9, 10, 11])
-    table, stamps = cells.at(near.to_numpy()), cells.stamps.filter(near).unique()
+    stamps = cells.stamps.filter(near).unique()
+    hours = {zone: stamps.filter(_repeated(stamps, zone)) for zone in ([cells.zone] if cells.zone else _CLOCK_RULES)}
 
     def at(some: pl.Series) -> pl.DataFrame:
-        return table.filter(pl.col("ds").is_in(some.implode()))
+        return cells.at(cells.stamps.is_in(some.implode()).to_numpy())
 
-    def doubled(some: pl.Series) -> bool:
-        return bool(len(some) and at(some).select("unique_id", "ds").is_duplicated().any())
+    repeats = at(pl.concat(hours.values())).filter(pl.struct("unique_id", "ds").is_duplicated())["ds"]
 
-    for zone in [cells.zone] if cells.zone else _CLOCK_RULES:
-        hour = stamps.filter(_repeated(stamps, zone))
-        fits = cells.zone or (doubled(hour) and not doubled(hour.dt.offset_by("-1h")))
+    for zone, hour in hours.items():
+        fits = cells.zone or (
+            repeats.is_in(hour.implode()).any()
+            and not at(hour.dt.offset_by("-1h")).select("unique_id", "ds").is_duplicated().any()
+        )
         if fits and not at(stamps.filter(_skipped(stamps, zone)))["y"].ne(0).any():
             return zone
     return None
