@@ -22,7 +22,7 @@ class Parts:
 
     @property
     def sparse_share(self) -> float:
-        return np.count_nonzero(self.sparse) / self.sparse.size
+        return float(np.mean(self.sparse[~np.isnan(self.sparse)] != 0))
 
 
 def shrink(values: Floats, weight: float, p: float) -> Floats:

@@ -1,0 +1,34 @@
+"""study."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import trafficast as tc
+from trafficast.cli.options import Candidates, Files, Seed, Settings, model_settings, reads_counts
+from trafficast.cli.terminal import say, show
+
+commands = typer.Typer()
+
+
+@commands.command()
+@reads_counts
+def study(
+    paper: Annotated[str, typer.Argument(metavar="road|coach|vessel|metro", help="Whose experiment to rerun.")],
+    files: Files,
+    reading: dict[str, Any],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables, figures and report.")],
+    target: Annotated[str | None, typer.Option(metavar="ID", help="The series to forecast; else the busiest.")] = None,
+    end: Annotated[str | None, typer.Option(metavar="TIME", help="Use nothing from here on.")] = None,
+    runs: Annotated[int | None, typer.Option(metavar="N", help="Repeats of each variant; else the paper's.")] = None,
+    settings: Settings = None,
+    candidates: Candidates = None,
+    seed: Seed = 0,
+) -> None:
+    """Rerun a paper's experiment on your data, and see which of its claims hold."""
+    chosen = model_settings(settings, candidates)
+    result = tc.study(paper, files, target=target, end=end, out=out, runs=runs, settings=chosen, seed=seed, **reading)
+    show(result.findings.headline_scores, "Scores (mape and wape in percent)")
+    show(result.tables["rankings"], "The paper's claimed rankings")
+    say("", *result.remarks, f"Wrote scores.csv, forecasts.csv, the figures and report.html in {out}")

@@ -1,0 +1,1 @@
+"""The four papers' experiments, rerun on any data."""
