@@ -25,9 +25,9 @@ SETS = {
 # Data, first origin, horizon, step, and origins between refits.
 BACKTESTS = [
     ("PeMS", "2017-12-11", "1d", "1d", 7),
-    ("PeMS", "2018-02-05", "1h", "5h", None),
+    ("PeMS", "2017-12-11", "1h", "5h", 135),
     ("Hangzhou", "2019-01-16", "1d", "1d", 1),
-    ("Hangzhou", "2019-01-21", "1h", "1h", None),
+    ("Hangzhou", "2019-01-16", "1h", "1h", 48),
 ]
 
 
@@ -37,7 +37,7 @@ def load(folder, name):
 
 
 def outcomes(flows, forecast, origin, by):
-    """Totals, or peaks, beside what was counted: the rows that are whole, wholly ahead and not idle."""
+    """Totals, or peaks, beside what was counted: the rows that are whole."""
     rows = forecast.targets[origin]
     known = replace(forecast, origins=forecast.origins[[origin]], notes=0 * forecast.notes[[origin]])
     actual = flows.at(rows)[None]
@@ -46,8 +46,7 @@ def outcomes(flows, forecast, origin, by):
     measure = peaks if by == "peak" else lambda *given, **options: totals(*given, by, **options)
     truth, table = measure(known, flows), measure(forecast, flows, origin=origin)
     whole = (truth["unrecorded"] == 0) & (truth["beyond"] == 0)
-    table = table.with_columns(y=truth["forecast"]).filter(whole)
-    return table.filter(pl.col("forecast") > 0.01 * pl.mean("y").over("unique_id"), pl.col("y") > 0)
+    return table.with_columns(y=truth["forecast"]).filter(whole)
 
 
 def check_totals(folder, backtests=BACKTESTS):
@@ -62,6 +61,8 @@ def check_totals(folder, backtests=BACKTESTS):
                 for forecast in run.forecasts
                 for origin in range(len(forecast.origins))
             )
+            # As in a backtest's coverage, an empty night is no test of an interval.
+            table = table.filter(pl.col("forecast") > 0.01 * pl.mean("y").over("unique_id"))
             held = table.group_by("grouping", maintain_order=True).agg(
                 100 * pl.col("y").is_between("lo_80", "hi_80").mean(), pl.len()
             )

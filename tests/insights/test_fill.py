@@ -63,6 +63,15 @@ def test_a_lost_day_follows_what_the_neighbours_saw():
     assert filled[hidden].sum() == pytest.approx(flows.values[hidden].sum(), rel=0.06)
 
 
+def test_missing_decembers_follow_their_own_years_level():
+    ds = made.stamps("2005-01-01", 180, "1mo")
+    year, month = ds.dt.year().to_numpy(), ds.dt.month().to_numpy()
+    level = 1000 * 1.1 ** (np.arange(180) / 12) * np.where(ds >= datetime(2014, 6, 1), 0.5, 1)
+    flows = tc.read(made.table(ds, a=made.noisy(100 * level * np.where(month == 12, 1.15, 1))))
+    hidden = ((month == 12) & (year >= 2008) & (year <= 2012))[:, None]
+    np.testing.assert_allclose(tc.fill(hide(flows, hidden)).flows.values, flows.values, rtol=0.04)
+
+
 @pytest.mark.parametrize("method", ["auto", "bpmf"])
 def test_the_unit_does_not_matter(method):
     flows = tc.read(made.road(days=14))

@@ -20,11 +20,21 @@ def trial(counts):
     return tc.backtest(counts, "historical-average", horizon="1d", step="1d", start="2024-01-29", level=90)
 
 
-def test_our_own_forecasts_get_the_backtests_scores(counts, trial, tmp_path):
-    trial.save(tmp_path / "f.csv")
-    card = tc.score(tmp_path / "f.csv", counts)
+@pytest.mark.parametrize("name", ["f.csv", "f.xlsx"])
+def test_our_own_forecasts_get_the_backtests_scores(counts, trial, tmp_path, name):
+    trial.save(tmp_path / name, lang="zh")
+    card = tc.score(tmp_path / name, counts)
     assert isinstance(card, tc.Trial)
     assert_frame_equal(card.scores("step"), trial.scores("step"))
+
+
+def test_both_passes_of_the_repeated_hour_are_scored():
+    ds = made.stamps("2024-10-01", 24 * 28, "1h", "Europe/London").dt.replace_time_zone(None)
+    counts = made.table(ds, a=made.noisy(np.full(len(ds), 100)))
+    trial = tc.backtest(counts, "seasonal-naive", horizon=12, step=12, start="2024-10-26")
+    assert_frame_equal(
+        tc.score(trial.table, counts).scores().select("cells", "mae"), trial.scores().select("cells", "mae")
+    )
 
 
 def test_a_column_for_each_model_with_cutoffs_is_understood(counts, trial):
@@ -35,6 +45,7 @@ def test_a_column_for_each_model_with_cutoffs_is_understood(counts, trial):
         cutoff=pl.col("origin") - timedelta(hours=1),
         Mean="forecast",
         Perfect="y",
+        comment=pl.lit("not a model"),
         **{"Mean-lo-90": "lo_90", "Mean-hi-90": "hi_90"},
     )
     scores = tc.score(wide, counts).scores()
@@ -49,7 +60,7 @@ def test_each_file_without_origins_is_one_forecast(tmp_path):
     (tmp_path / "f2.csv").write_text("ds,yhat\n2024-05-31,21\n2024-06-30,30\n2024-07-31,99\n")
     card = tc.score(tmp_path / "f*.csv", actuals)
     assert card.scores("step")["mae"].to_list() == [1.5, 7.5]
-    assert card.remarks[0] == "Scored 4 of 5 forecasts, from 2 origins"
+    assert card.remarks[0] == "Scored 4 of 5 forecasts; origins: 2"
     assert card.drift()["refit"].to_list() == [None]
 
 
@@ -64,6 +75,12 @@ def test_errors_that_grow_and_stay_call_for_a_refit(counts, trial, until, refit)
     assert card.drift()["refit"].item() is refit
     assert card.remarks[-1].endswith("since 2024-02-19") is refit
     assert any("Refit" in str(answer) for answer in card.page().answers) is refit
+
+
+def test_growth_is_seen_in_forecasts_that_name_no_origin(counts, trial):
+    grown = counts.with_columns(pl.col("y") * pl.when(pl.col("ds") >= datetime(2024, 2, 19)).then(1.25).otherwise(1))
+    found = tc.score(trial.table.select("unique_id", "ds", "forecast"), grown).drift()
+    assert found.select("refit", "since").row(0) == (True, datetime(2024, 2, 19))
 
 
 def test_chance_alone_seldom_calls_for_a_refit():

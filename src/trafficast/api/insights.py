@@ -23,7 +23,7 @@ from trafficast.numerics.correlation import Method
 from trafficast.outputs.files import Destination
 from trafficast.outputs.report.backtest import backtest_page
 from trafficast.outputs.report.page import Page
-from trafficast.outputs.words import Words
+from trafficast.outputs.words import LANGUAGES, Words
 
 __all__ = ["Alerts", "Drivers", "Filled", "Scorecard", "alerts", "drivers", "fill", "score"]
 
@@ -150,7 +150,7 @@ class Scorecard(Trial):
                 "Refit {model}: its errors have grown by {growth}% since {day}.",
                 model=row["model"],
                 growth=f"{row['growth']:.0f}",
-                day=say.moment(row["since"], self.flows.step),
+                day=(say.month if self.flows.step.months else say.day)(row["since"]),
             )
             for row in self.drift().filter("refit").iter_rows(named=True)
         ]
@@ -160,7 +160,7 @@ class Scorecard(Trial):
 def score(forecasts: Any, actuals: Any, *, level: float | None = None, **reading: Any) -> Scorecard:
     """Score forecasts issued earlier, by this tool or another. The reading options apply to `actuals`."""
     flows = read(actuals, **reading)
-    table, level, remarks = read_forecasts(forecasts, flows, level)
+    table, level, remarks = read_forecasts(forecasts, flows, level, [Words(lang)("Table") for lang in LANGUAGES])
     card = Scorecard(flows, with_actuals(table, flows), level)
     if card.cells.is_empty():
         first, last = flows.grid.label(0), flows.grid.label(len(flows) - 1)
@@ -168,5 +168,5 @@ def score(forecasts: Any, actuals: Any, *, level: float | None = None, **reading
             f"No slot has both a count and a forecast from every model. The forecasts run from {table['ds'].min()!s} "
             f"to {table['ds'].max()!s}, and the actuals from {first} to {last}. Give counts that cover them."
         )
-    scored = f"Scored {len(card.cells):,} of {len(table):,} forecasts, from {card.cells['origin'].n_unique():,} origins"
+    scored = f"Scored {len(card.cells):,} of {len(table):,} forecasts; origins: {card.cells['origin'].n_unique():,}"
     return replace(card, remarks=(scored, *remarks, *verdicts(card.drift())))

@@ -12,7 +12,7 @@ GROWTH = 20
 """Percent: errors that have grown by less are not worth a refit."""
 
 _SURE = 4.0  # Student's t, set high because the moment of change is searched for
-_BEFORE, _AFTER = 4, 2  # the fewest days or origins on each side of a change
+_BEFORE, _AFTER = 4, 2  # the fewest days, or longer slots, on each side of a change
 
 
 def drift(cells: pl.DataFrame) -> pl.DataFrame:
@@ -21,11 +21,12 @@ def drift(cells: pl.DataFrame) -> pl.DataFrame:
     Each error is set against those of the same series, hour, day type and step ahead, so that a weekend or a
     run of short steps does not pass for a change. `cells` come from `scored_cells`.
     """
-    error, day = (pl.col("forecast") - pl.col("y")).abs(), pl.col("origin").dt.truncate("1d")
+    error, day = (pl.col("forecast") - pl.col("y")).abs(), pl.col("ds").dt.truncate("1d")
     cells = cells.with_columns(error=error, usual=error.mean().over("model", "unique_id", "hour", "day_type"))
-    cells = cells.with_columns(usual=pl.col("usual") * (pl.sum("error") / pl.sum("usual")).over("model", "step"))
+    if cells["origin"].n_unique() >= _BEFORE + _AFTER:  # with fewer, a later step and a later day are one thing
+        cells = cells.with_columns(usual=pl.col("usual") * (pl.sum("error") / pl.sum("usual")).over("model", "step"))
     spells = cells.group_by("model", day.alias("day"), maintain_order=True).agg(
-        pl.sum("error"), pl.col("usual").fill_nan(0).sum(), flow=pl.col("y").abs().sum(), origin=pl.min("origin")
+        pl.sum("error"), pl.col("usual").fill_nan(0).sum(), flow=pl.col("y").abs().sum()
     )
     rows: list[tuple[Any, ...]] = []
     for (model,), of_model in spells.group_by("model", maintain_order=True):
@@ -42,9 +43,9 @@ def drift(cells: pl.DataFrame) -> pl.DataFrame:
         growth = float(100 * (gaps.ratio(since, before, np.inf) - 1))
         lasting = ratios[-_AFTER:].min() > before
         rows.append(
-            (model, bool(sure and lasting and growth >= GROWTH), days["origin"][at], growth, wape_before, wape_since)
+            (model, bool(sure and lasting and growth >= GROWTH), days["day"][at], growth, wape_before, wape_since)
         )
-    schema: dict[str, Any] = {"model": pl.String, "refit": pl.Boolean, "since": cells["origin"].dtype}
+    schema: dict[str, Any] = {"model": pl.String, "refit": pl.Boolean, "since": cells["ds"].dtype}
     figures = dict.fromkeys(("growth", "wape_before", "wape_since"), pl.Float64)
     return pl.DataFrame(rows, schema | figures, orient="row").fill_nan(None)
 
@@ -55,7 +56,7 @@ def verdicts(table: pl.DataFrame) -> list[str]:
     for row in table.iter_rows(named=True):
         if row["refit"] is None:
             lines.append(
-                f"Too early to say if {row['model']} needs a refit: that takes {_BEFORE + _AFTER} dates of issue"
+                f"Too early to say if {row['model']} needs a refit: that takes counts on {_BEFORE + _AFTER} dates"
             )
         elif row["refit"]:
             lines.append(

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from trafficast.errors import InputError
+from trafficast.flows.calendar import HOLIDAY
 from trafficast.flows.flows import Flows
 from trafficast.flows.screen import Screen, without_faults
 from trafficast.insights.usual import Cycles
@@ -92,15 +93,19 @@ def parts(fitted: Fitted, flows: Flows, forecast: Forecast) -> pl.DataFrame:
     }
     table = forecast.table().select("unique_id", "ds", "forecast", "note", **columns)
     adjustment = pl.col("forecast") - pl.sum_horizontal(*columns)
-    return table.select("unique_id", "ds", "forecast", *columns, adjustment.round(9).alias("adjustment"), "note")
+    return table.select(
+        "unique_id", "ds", "forecast", *columns, (adjustment.round(9) + 0.0).alias("adjustment"), "note"
+    )
 
 
 def _deviations(flows: Flows) -> tuple[Floats, Mask]:
     """Departures from the usual profile, with wild ones tamed; and the slots that are usually empty."""
     roots = np.sqrt(flows.values)
-    usual = Cycles.of(flows).average(roots)
+    cycles = Cycles.of(flows)
+    usual = cycles.average(roots)
     shut = (usual == 0) | flows.stated_closed(np.arange(len(flows)))
-    deviations = np.where(shut, np.nan, roots - usual)
+    holiday = cycles.kind[cycles.cycle, None] == HOLIDAY  # its profile is a guess, whose error all series share
+    deviations = np.where(shut | holiday, np.nan, roots - usual)
     deviations[np.abs(deviations) < 1e-5 * usual] = 0  # rounding is no deviation
     limit = 5 * gaps.mean(np.abs(deviations))
     return np.clip(deviations, -limit, limit), shut
@@ -114,7 +119,7 @@ def _strongest(correlations: Floats) -> tuple[Floats, Floats]:
 
 
 def _chance(target: Floats, others: Floats, lags: int) -> Floats:
-    """The correlation that, one time in twenty, some unrelated series would reach at some lag.
+    """The correlation that, one time in a hundred, some unrelated series would reach at some lag.
 
     By Bartlett's formula, series that wander slowly give less evidence than their length suggests.
     """
@@ -123,5 +128,5 @@ def _chance(target: Floats, others: Floats, lags: int) -> Floats:
     ]
     overlap = gaps.ratio((power[0] * power[1]).mean(0), power[0].mean(0) * power[1].mean(0))
     pairs = (~np.isnan(target[:, None] + others)).sum(0)
-    sure = -NormalDist().inv_cdf(0.025 / (max(others.shape[1], 1) * lags))
+    sure = -NormalDist().inv_cdf(0.005 / (max(others.shape[1], 1) * lags))
     return np.asarray(np.tanh(sure * np.sqrt(gaps.ratio(np.maximum(overlap, 1), pairs - 3))))

@@ -16,6 +16,7 @@ from trafficast.numerics.regression import pooled_ridge
 _OFFSET = 0.01  # of a series' mean: it keeps the square root from magnifying the smallest counts
 _OTHERS_WIDTHS = (0, 1, 4, 20)  # slots
 _OWN_WIDTHS = (0.5, 2, 8)
+_TREND_WIDTH = 6
 _POOLING, _RIDGE = 2000, 2
 
 
@@ -26,7 +27,8 @@ def estimate(flows: Flows) -> Floats:
     roots = np.sqrt(flows.values / scale + _OFFSET).astype(np.float32)  # counts' noise is even in square roots
     cycles = Cycles.of(flows)
     idle = cycles.average(flows.values) == 0
-    profile = _profile(roots, cycles)
+    trend = _trend(roots) if flows.step.per_day <= 1 else np.float32(1)
+    profile = trend * _profile(roots / trend, cycles)
 
     # Deviations are shares of the profile, and say most where it is high.
     size = np.maximum(profile, 0) + np.float32(0.1)
@@ -36,6 +38,14 @@ def estimate(flows: Flows) -> Floats:
     share -= shared / size
     own = _fitted([size * _around(share, weight, width, 0)[0] for width in _OWN_WIDTHS], roots - profile - shared)
     return np.where(idle, 0, np.maximum(np.maximum(profile + shared + own, 0) ** 2 - _OFFSET, 0) * scale)
+
+
+def _trend(roots: Floats) -> Floats:
+    """The local level. Without it, a December would be filled from Decembers of years at quite another level."""
+    mean, support = _around(gaps.zero_filled(roots), (~np.isnan(roots)).astype(np.float32), _TREND_WIDTH, 0)
+    level = gaps.ratio(mean, support)
+    sides = np.array([gaps.carried_forward(level), gaps.carried_forward(level[::-1])[::-1]])
+    return np.nan_to_num(gaps.mean(sides), nan=1)
 
 
 def _profile(roots: Floats, cycles: Cycles) -> Floats:

@@ -1,6 +1,9 @@
 """Forecasts issued earlier, by this tool or another, as a table like a backtest's."""
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,6 +11,7 @@ import polars as pl
 
 from trafficast.errors import InputError, listed
 from trafficast.flows.flows import Flows
+from trafficast.flows.step import HOUR
 from trafficast.inputs.tables import expand, load_table, numbers, times
 from trafficast.numerics.arrays import Ints
 
@@ -23,13 +27,16 @@ _BOUND = re.compile(r"(?:.*-)?(?:lo|hi)[-_](\d+(?:\.\d+)?)")
 _NOT_MODELS = {*_KEYS, "cutoff", "y", "note", "index", "step", "horizon", ""}
 
 
-def read_forecasts(source: Any, flows: Flows, level: float | None = None) -> tuple[pl.DataFrame, float, list[str]]:
+def read_forecasts(
+    source: Any, flows: Flows, level: float | None, sheets: Collection[str]
+) -> tuple[pl.DataFrame, float, list[str]]:
     """`unique_id, origin, ds, model, forecast` and any interval; its level; and remarks.
 
     Forecasts are in one column, or in a column for each model with bounds such as `AutoETS-lo-80`. The origin is
     in `origin`, or follows `cutoff`; without either, each file is one forecast from its earliest time.
+    Of a workbook, the sheet named in `sheets` is read, or else the first.
     """
-    tables = [_renamed(load_table(part)) for part in expand(source)]
+    tables = [_renamed(load_table(part, sheet=_sheet(part, sheets))) for part in expand(source)]
     levels = {float(found[1]) for table in tables for name in table.columns if (found := _BOUND.fullmatch(name))}
     if level is None:
         level = 80 if 80 in levels else min(levels, default=80)
@@ -41,10 +48,22 @@ def read_forecasts(source: Any, flows: Flows, level: float | None = None) -> tup
     strangers = sorted(set(table["unique_id"].unique()) - set(flows.ids))
     table = table.filter(pl.col("unique_id").is_in(flows.ids)).unique(maintain_order=True)
     if table.is_empty():
-        raise InputError(f"The forecasts are for {listed(strangers)}, but the actuals for {listed(flows.ids)}.")
+        raise InputError(
+            f"The forecasts are for {listed(strangers) or 'no series'}, but the actuals for {listed(flows.ids)}."
+        )
     _check_slots(table, flows)
     table = table.with_columns(flows.grid.stamps(table[name].to_numpy()).alias(name) for name in ("origin", "ds"))
     return table, level, [f"Not scored, as the actuals lack them: {listed(strangers)}"] if strangers else []
+
+
+def _sheet(source: Any, preferred: Collection[str]) -> str | None:
+    if not isinstance(source, Path) or source.suffix.lower() != ".xlsx":
+        return None
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with suppress(CalamineError), CalamineWorkbook.from_path(source) as book:  # the reader says what is wrong with it
+        return next((name for name in book.sheet_names if name in preferred), book.sheet_names[0])
+    return None
 
 
 def _renamed(table: pl.DataFrame) -> pl.DataFrame:
@@ -60,6 +79,7 @@ def _long(table: pl.DataFrame, flows: Flows, level: float) -> pl.DataFrame:
     if "unique_id" not in table.columns and len(flows.ids) == 1:
         table = table.with_columns(unique_id=pl.lit(flows.ids[0]))
     models = [name for name in table.columns if name not in _NOT_MODELS and not _BOUND.fullmatch(name)]
+    models = [name for name in models if name == "forecast" or table[name].cast(pl.Float64, strict=False).count()]
     models = ["forecast"] if "forecast" in models else models or [name for name in table.columns if name == "y"]
     if not models or not {"unique_id", "ds"} <= set(table.columns):
         raise InputError(
@@ -73,6 +93,10 @@ def _long(table: pl.DataFrame, flows: Flows, level: float) -> pl.DataFrame:
     else:
         origins = np.full(len(rows), rows.min(initial=np.iinfo(rows.dtype).max))
     keys = pl.DataFrame({"unique_id": table["unique_id"].cast(pl.String), "origin": origins, "ds": rows})
+    # On the day that clocks go back, a wall-clock stamp given twice is the hour's first pass and then its second.
+    hour = flows.step.covering(HOUR)
+    again = ~keys.hstack(table.select("^model$")).select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
+    keys = keys.with_columns(ds=rows + hour * (again & (flows.grid.wall(rows + hour) == flows.grid.wall(rows))))
 
     def of_model(name: str) -> pl.DataFrame:
         label = table["model"].cast(pl.String).fill_null(name) if "model" in table.columns else pl.lit(name)

@@ -12,7 +12,7 @@ from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints
 
 COVERAGES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.999])
-_NORMAL = np.array([NormalDist().inv_cdf(0.5 + coverage / 2) for coverage in COVERAGES]) / NormalDist().inv_cdf(0.9)
+_NORMAL = np.array([NormalDist().inv_cdf(0.5 + coverage / 2) / NormalDist().inv_cdf(0.9) for coverage in COVERAGES])
 _UNTESTED = 0.3  # the relative width of an interval that no error has tested
 _ENOUGH = 30  # errors for one quantile
 _KEPT_CELLS = 4_000_000
