@@ -45,6 +45,11 @@ def test_covariates_are_numbers_labels_or_yes_and_no(write, refusal):
     assert "row 6, column temp" in refusal(write(*SITES, "A,2024-03-26 0:00,1,warm,sun,no"), covariates="temp")
 
 
+def test_a_rare_label_among_many_nones_is_a_label(write):
+    rows = [f"2024-03-25 {n // 60}:{n % 60:02},1,{'Fair' if n == 41 else 'None'}" for n in range(200)]
+    assert tc.read(write("ds,y,event", *rows), covariates="event").covariates["event=Fair"].sum() == 1
+
+
 def test_a_covariate_of_a_wide_table_serves_every_series(write):
     flows = tc.read(write("date,A,B,fare", "2024-03-25,1,2,7", "2024-03-26,1,2,8", "2024-03-27,,,9"), covariates="fare")
     assert (flows.ids, len(flows), flows.covariates["fare"].tolist()) == (("A", "B"), 2, [[7, 7], [8, 8], [9, 9]])

@@ -30,6 +30,9 @@ def long(header, template, stamps=(7, 8)):
         ),
         long("station,time,cars,trucks,total", "{id},2024-03-25 {t}:00,{y},0,{y}"),
         long("", "{id},2024-03-25 {t}:00,{y}")[1:],
+        ["time,Bridge Total,A,B", "2024-03-25 07:00,4,1,3", "2024-03-25 08:00,6,2,4", "Average,5,1.5,3.5"],
+        long("site, time, count, note", '"{id}", "2024-03-25 {t}:00", {y}, "a, b"'),
+        long("site,time,count,note", '{id},2024-03-25 {t}:00,{y},12" loop'),
         ["time,A,B,Total", "2024-03-25 07:00,1,3,4", "2024-03-25 08:00,2,4,6", "Total,3,7,10"],
         [",B,A,temperature,", "2024-03-25 08:00,4,2,9.5,", "2024-03-25 07:00,3,1,9.5,"],
         ["date,hour ending,A,B", "2024-03-25,08:00,1,3", "2024-03-25,09:00,2,4"],
@@ -72,6 +75,7 @@ def test_hours_in_any_shape(write, seen, lines):
         ["Monat,A,B", "202409,1,3", "202410,2,4"],
         ["地区,2024年10月,2024年9月", "A,2,1", "B,4,3", "合计,6,4"],
         ["Airport,202409,202410,Total", "A,1,2,3", "B,3,4,7"],
+        ["Month,202409,202410", "A,1,2", "B,3,4"],
         ["port,year,Sep,Oct", "A,2024,1,2", "B,2024,3,4"],
     ],
     ids=lambda lines: lines[1],
@@ -99,6 +103,22 @@ def test_hours_from_1_to_24_mark_the_ends_of_slots(write, seen):
     cells = ",".join(map(str, range(1, 25)))
     assert seen(write(f"date,{cells}", f"2024-03-25,{cells}")) == day
     assert seen(write("ds,y", "2024-03-25 08:15,1", "2024-03-25 08:30,2"), slot_ends=True)[0] == "2024-03-25 08:00"
+
+
+def test_slots_that_run_on_past_midnight_are_on_the_next_day(write, seen):
+    file = write("site,date,22:00,23:00,0:00,1:00", "A,2024-03-25,1,2,3,4")
+    assert seen(file) == ("2024-03-25 22:00", "1h", {"A": [1, 2, 3, 4]})
+
+
+def test_a_lone_series_keeps_its_name_under_any_heading(write, seen):
+    assert seen(write("Straße;Datum;Kfz", "Ring;25.03.2024;1", "Ring;26.03.2024;2"))[2] == {"Ring": [1, 2]}
+    assert seen(write("region,date,count", "NA,2024-03-25,1", "NA,2024-03-26,2"))[2] == {"NA": [1, 2]}
+
+
+def test_remarks_on_several_files_name_the_file(write):
+    for day in (25, 26, 27):
+        write("ds,y", f"2024-03-{day},1", *["Total,1"] * (day > 25), name=f"{day}.csv")
+    assert tc.read("*.csv").remarks[1:] == ("Left out totals and notes: row 3 (in 26.csv; the like in 1 more)",)
 
 
 def test_names_that_resemble_roles_stay_series_in_a_wide_table(write, seen):

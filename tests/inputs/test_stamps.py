@@ -1,7 +1,5 @@
 """Clock changes, repeats, the order of day and month, and stamps that fit no grid."""
 
-from datetime import datetime
-
 import numpy as np
 import polars as pl
 import pytest
@@ -112,7 +110,7 @@ def test_daily_files_settle_day_and_month_together(write, seen):
     assert seen("*.csv") == ("2024-03-01 00:00", "12h", {"y": [1, 2, 1, 2]})
 
 
-@pytest.mark.parametrize("year", ["0224", "2204", "2042"])
+@pytest.mark.parametrize("year", ["0224", "2204", "2042", "9999"])
 @pytest.mark.parametrize("every", ["1m", "1d", "1mo"])
 def test_a_mistyped_year_names_its_row(write, refusal, year, every):
     lines = [f"{ds},1" for ds in stamps("2024-01-01", 10, every)]
@@ -121,13 +119,18 @@ def test_a_mistyped_year_names_its_row(write, refusal, year, every):
 
 
 def test_a_grid_beyond_the_limit_is_refused_before_it_is_made(refusal):
-    ds = pl.concat([stamps("2024-01-01", 2, "1m"), pl.Series([datetime(2204, 1, 1)])])
-    assert "row 3: '2204-01-01 00:00:00' makes 94,669,921 slots" in refusal(table(ds, a=[1, 2, 3]))
+    ds = pl.concat([stamps("2024-01-01", 3, "1m"), stamps("2204-01-01", 1, "1m"), stamps("2204-01-03", 1, "1m")])
+    assert "row 5: '2204-01-03 00:00:00' makes 94,672,801 slots" in refusal(table(ds, a=[1] * 5))
 
 
 def test_a_stamp_between_slots_names_its_row(write, refusal):
     lines = [f"{ds},1" for ds in stamps("2024-01-01", 9, "15m")]
     assert "row 11: '2024-01-01 02:07:00' falls between" in refusal(write("ds,y", *lines, "2024-01-01 02:07:00,1"))
+
+
+def test_a_stated_slot_length_serves_one_row_and_must_fit_more(write, seen, refusal):
+    assert seen(write("ds,y", "2024-03-25 08:00,1"), slot_length="15m") == ("2024-03-25 08:00", "15m", {"y": [1]})
+    assert "1h apart, not 15m" in refusal(table(stamps("2024-03-25", 9), a=[1] * 9), slot_length="15m")
 
 
 def test_a_series_with_longer_slots_is_pointed_out():

@@ -1,5 +1,6 @@
 """Values on their way from tables to an array."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -64,7 +65,7 @@ class Cells:
             stamps=in_one_zone([part.stamps for part in parts]),
             frame=pl.concat((part.frame for part in parts), how="vertical_relaxed", rechunk=False),
             origins=tuple(origin for part in parts for origin in part.origins),
-            remarks=tuple(dict.fromkeys(remark for part in parts for remark in part.remarks)),
+            remarks=_remarks(parts) if len(parts) > 1 else first.remarks,
             aggregate=first.aggregate if all(part.aggregate == first.aggregate for part in parts) else None,
         )
 
@@ -101,3 +102,18 @@ class Cells:
         except CellError as error:
             cell = self.at((self.stamps == error.cell).to_numpy())["cell"][0]
             raise InputError(f"{self.place(cell)}: {error}") from None
+
+
+def _remarks(parts: Sequence[Cells]) -> tuple[str, ...]:
+    """One remark of each kind. Unless all files share it, it names its file."""
+    kinds: dict[str, list[tuple[str, str]]] = {}
+    for part in parts:
+        for remark in part.remarks:
+            kinds.setdefault(re.sub(r"\d.*", "", remark), []).append((remark, part.origins[0].name))
+    remarks = []
+    for (first, name), *others in kinds.values():
+        shared = sum(remark == first for remark, _ in others) == len(parts) - 1
+        remarks.append(
+            first if shared else f"{first} (in {name}{f'; the like in {len(others):,} more' * bool(others)})"
+        )
+    return tuple(remarks)

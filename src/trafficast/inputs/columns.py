@@ -122,7 +122,7 @@ def numbers(column: pl.Series, decimal: str | None = None, usual: str | None = "
 
 
 def _spelled(cells: pl.Series, decimal: str | None, usual: str | None) -> pl.Series:
-    text = plain(cells).str.replace("−", "-")
+    text = plain(cells).str.replace("−", "-").str.replace(" ?%$", "")
     read = {mark: _with_mark(text, mark) for mark in decimal or _OTHER}
     mark = min(read, key=lambda mark: (read[mark].null_count(), mark != usual))
     if len(bad := cells.filter(read[mark].is_null() & text.is_not_null())):

@@ -4,11 +4,11 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from io import SEEK_END, StringIO
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +97,8 @@ def _series(column: Any) -> pl.Series:
         if not hasattr(zone, "key") and not hasattr(zone, "zone"):  # a bare offset
             return _series(column.astype(object))
         return _series(column.dt.tz_convert(None)).dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
+    if column.dtype.name.startswith("period"):
+        return _series(column.dt.start_time)
     if column.dtype.kind == "M":
         return pl.Series(column.to_numpy("datetime64[us]"))
     if column.dtype.kind in "iufb" and isinstance(column.dtype, np.dtype):
@@ -157,8 +159,7 @@ def _text(cell: object) -> str:
 
 
 def _of_rows(names: Sequence[str], rows: Sequence[Sequence[object]]) -> pl.LazyFrame:
-    columns = zip_longest(names, islice(zip_longest(*rows), len(names)), fillvalue=())
-    cells = {str(name): [_text(cell) or None for cell in column] for name, column in columns}
+    cells = {name: [_text(row[at]) or None if at < len(row) else None for row in rows] for at, name in enumerate(names)}
     return pl.LazyFrame(cells, schema=dict.fromkeys(cells, pl.String))
 
 
@@ -198,24 +199,39 @@ def _delimited(file: File, remarks: tuple[str, ...]) -> Scan:
     if head.count("\0") > len(head) / 10 or head.lstrip().startswith(("%PDF", "<!", "<?xml", "<html", "{", "[{")):
         raise InputError(f"{file.name} is not a table. Give CSV, or a file that ends in .xlsx, .parquet or .json.")
     lines = list(islice(StringIO(head), _HEAD_ROWS))
-    try:
-        split = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in "\t;|,"}
-    except csv.Error as error:
-        raise InputError(f"{file.name} is not a table ({error}).") from None
+    split = {mark: _rows(lines, mark, file.name) for mark in "\t;|,"}
     separator = max(split, key=lambda mark: (_agreement(split[mark]), mark in head))
     if not any(cell.strip() for row in split[separator] for cell in row):
         raise InputError(f"{file.name} is empty.")
     header = find_header(split[separator])
     names = list(unescaped(pl.Series(header.names)))
+    _check_whole(file, separator, len(names))
+    if _has_stray_quote("".join(lines[header.body :]), separator):  # which Polars refuses
+        text = StringIO(file.read().decode("utf-8-sig", errors="replace"))
+        lazy = _of_rows([*names, OVERFLOW], _rows(text, separator, file.name)[header.body :])
+        return Scan(file.name, lazy, header.body + 1, header.above, separator, remarks, file)
     skipped = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     list(islice(skipped, header.body))
-    _check_whole(file, separator, len(names))
     lazy = pl.scan_csv(
         file.content, has_header=False, separator=separator, skip_lines=skipped.line_num, glob=False,
         schema=dict.fromkeys([*names, OVERFLOW], pl.String), truncate_ragged_lines=True, missing_columns="insert",
         extra_columns="ignore",
     )  # fmt: skip
     return Scan(file.name, lazy, header.body + 1, header.above, separator, remarks, file, split[separator][-1])
+
+
+def _rows(lines: Iterable[str], separator: str, name: str) -> list[list[str]]:
+    try:
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"{name} is not a table ({error}).") from None
+
+
+def _has_stray_quote(text: str, separator: str) -> bool:
+    """Whether a quote stands inside a bare cell, as in 12" loop, or after a space."""
+    mark = re.escape(separator)
+    bare = re.sub(rf'(?m)(^|(?<={mark}))"([^"]|"")*"', "", text)
+    return bool(re.search(rf'[^"{mark}\n]"', bare))
 
 
 def _agreement(rows: list[list[str]]) -> tuple[int, int]:

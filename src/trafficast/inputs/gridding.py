@@ -67,16 +67,14 @@ def check_step(step: Step) -> None:
 def _refuse_stray_date(stamps: pl.Series, seconds: Ints) -> None:
     """A single date that lies years from all others has a mistyped year, and would stretch the grid to reach it."""
     apart = np.diff(seconds)
-    if len(apart) < 3:
+    if len(apart) < 2:
         return
     at = int(apart.argmax())
     before, after = seconds[at] - seconds[0], seconds[-1] - seconds[at + 1]
-    far = apart[at] > max(min(before + after, 5 * _YEAR), _YEAR - before - after, 20 * np.median(apart), _YEAR / 2)
-    if (
-        far
-        and min(before, after) < DAY
-        and (max(before, after) >= DAY or 4 * min(at + 1, len(apart) - at) < len(apart))
-    ):
+    strays = at + 1 if before < after else len(apart) - at
+    lone = min(before, after) < DAY and strays <= max(len(seconds) // 10, 1)
+    rest = before + after
+    if lone and apart[at] > max(min(rest, 5 * _YEAR), _YEAR - rest, 20 * np.median(np.delete(apart, at))):
         stray, nearest = (at, at + 1) if before < after else (at + 1, at)
         raise CellError(
             stamps[stray], f"is far from the nearest other time, {stamps[nearest]}. Correct its year, or delete it."

@@ -91,9 +91,10 @@ def _count(row: Row) -> int:
 
 
 def _unique(names: list[str]) -> list[str]:
+    """Every column gets a name of its own. Polars would take `*` for all of them."""
     seen: Counter[str] = Counter()
     unique = []
     for at, name in enumerate(names, 1):
         seen[name] += 1
-        unique.append(f"column_{at}" if not name else name if seen[name] == 1 else f"{name} ({seen[name]})")
+        unique.append(f"column_{at}" if name in ("", "*") else name if seen[name] == 1 else f"{name} ({seen[name]})")
     return unique

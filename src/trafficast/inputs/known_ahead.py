@@ -48,7 +48,7 @@ def special_days(source: Any, day_first: bool | None = None) -> tuple[tuple[str,
 def covariate(table: Table, name: str, decimal: str | None) -> pl.Series:
     """A column as numbers, yes and no included, or else as labels."""
     column = table.frame[name]
-    if Roles(replace(table, frame=column.to_frame())).kinds[name] in ("number", "blank"):
+    if not plain(column.unique()).count() or Roles(replace(table, frame=column.to_frame())).kinds[name] == "number":
         with table.locating(name):
             return table.numbers(column, decimal)
     text = plain(column).str.to_lowercase()
@@ -81,7 +81,8 @@ def with_future(flows: Flows, reading: Reading) -> Flows:
 
 def _with_table(flows: Flows, roles: Roles, reading: Reading) -> Flows:
     table = roles.table
-    named = {name: roles.named(words.spaced(name.partition("=")[0]))[:1] for name in flows.covariates}
+    wanted = {name: name.partition("=")[0] for name in flows.covariates}
+    named = {name: [own] if own in roles.kinds else roles.named(words.spaced(own))[:1] for name, own in wanted.items()}
     closed = roles.named("closed", "关闭", "停运", "封闭")[:1]
     if not closed and not any(named.values()):
         raise InputError(
@@ -89,7 +90,10 @@ def _with_table(flows: Flows, roles: Roles, reading: Reading) -> Flows:
             "or a column named in --covariates; the series' id is optional."
         )
     stamps, used = _stamps(roles, reading.order)
-    lines, rows = _slots(flows, stamps, whole_days=_are_dates(roles, used, stamps))
+    whole_days = _are_dates(roles, used, stamps)
+    lines, rows = _slots(
+        flows, stamps.dt.offset_by("-1s") if reading.slot_ends and not whole_days else stamps, whole_days
+    )
     free = [name for name in roles.kinds if name not in [*used, *closed, *(own[0] for own in named.values() if own)]]
     columns = _columns(flows, roles, used, free, reading)[lines]
 

@@ -18,6 +18,8 @@ _DISTINCT = ":vessels"
 
 def from_running_totals(flows: Flows, every_series: bool) -> Flows:
     """Totals since January as the value of each slot. Beside a series of the slots themselves, they fill its blanks."""
+    if not (every_series or flows.step.months):
+        return flows
     stems = [words.stem(name) for name in flows.ids]
     running = [at for at, name in enumerate(flows.ids) if every_series or words.SINCE_JANUARY.within(name)]
     if not running and tuple(stems) == flows.ids:
@@ -96,7 +98,7 @@ def _binned(flows: Flows, step: Step, how: str) -> Flows:
     }
     partial = np.count_nonzero(np.isnan(values) & np.logical_or.reduceat(~np.isnan(parts), starts))
     remark = f"Aggregated: {fine} to {step} by {how}" + (
-        f"; {partial:,} bins lack a part and are missing" * bool(partial)
+        f"; bins left missing for lack of a part: {partial:,}" * bool(partial)
     )
     coarse = replace(
         flows, values=values, grid=grid, covariates=covariates, closures=None, remarks=(*flows.remarks, remark)

@@ -21,14 +21,12 @@ from trafficast.inputs.known_ahead import as_numbers, special_days, with_future
 from trafficast.inputs.options import Reading
 from trafficast.inputs.periods import aggregated, from_running_totals
 from trafficast.inputs.placing import Places
-from trafficast.inputs.shapes import cells_of
 from trafficast.inputs.sources import expand
 from trafficast.inputs.tables import Table
 from trafficast.inputs.times import OrderError, most_regular
+from trafficast.inputs.unpivot import cells_of
 from trafficast.inputs.zones import localised
 from trafficast.numerics.arrays import Mask
-
-_MOST_REMARKS = 12
 
 
 def read_flows(source: Any, reading: Reading, usual_step: Step | None = None) -> Flows:
@@ -98,10 +96,14 @@ def _gridded(cells: Cells, reading: Reading, usual_step: Step | None) -> Flows:
     with cells.locating():
         grid = grid_of(cells.stamps, zone_known, usual_step)
         places = Places.of(cells, grid)
+    if reading.slot_length and grid.step != usual_step:
+        raise InputError(
+            f"The rows are {grid.step} apart, not {usual_step}. Leave --slot-length out; --every aggregates."
+        )
     values, repeats = places.counts(reading.duplicates)
     known = [as_numbers(column) for column in cells.frame.drop(SERIES, STAMP, VALUE)]
     slots = at_slot_starts(grid, reading.slot_ends or cells.slot_ends)
-    remarks = list(cells.remarks[:_MOST_REMARKS]) + repeats
+    remarks = [*cells.remarks, *repeats]
     if slots != grid:
         remarks.append(f"Stamps mark the ends of slots: {grid.label(0)} closes the slot from {slots.label(0)}")
     if grid.zone == "UTC" and not reading.timezone:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from trafficast.errors import InputError, listed, unknown
@@ -27,7 +28,7 @@ class Roles:
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
-        return {column.name: _kind(column) for column in self.table.frame}
+        return {column.name: _kind(column) for column in self.table.frame if _is_plain(column)}
 
     @cached_property
     def _sample(self) -> pl.DataFrame:
@@ -36,7 +37,7 @@ class Roles:
 
     def named(self, *names: str) -> list[str]:
         """The columns with these plain names."""
-        return [column for name in names for column in self.kinds if spaced(column) == name]
+        return [column for name in names for column in self.kinds if name and spaced(column) == name]
 
     def time(self, given: Names = None) -> tuple[list[str], list[str]]:
         """The columns that make up the date, and those that make up a time of day beside it."""
@@ -83,11 +84,11 @@ class Roles:
     def _clock(self, date: list[str]) -> list[str]:
         others = [name for name in self.kinds if name not in date]
         clocks = [name for name in others if self.kinds[name] == "clock"]
-        clocks = (
-            [name for name in clocks if words.TIME.means(name)] or (clocks and self._repeats(*date) and clocks) or []
-        )
+        if clocks and not (any(map(words.TIME.means, clocks)) or self._repeats(*date)):  # such as the day's peak time
+            clocks = []
+        clocks = [name for name in clocks if words.TIME.means(name)] or clocks
         clocks = [name for name in clocks if not words.END.within(name)] or clocks
-        hours = [name for name in others if words.HOUR.means(name) and self.kinds[name] == "number"]
+        hours = [name for name in others if words.CLOCK.means(name) and self.kinds[name] == "number"]
         found = clocks[:1] or (hours and hours[:1] + [name for name in others if words.MINUTE.means(name)][:1])
         return [] if not found or self.has_clock(date[0]) else found
 
@@ -111,8 +112,22 @@ class Roles:
             ids.append(telling)
         return [name for name in free if name in ids]
 
+    def leading_label(self, free: list[str], values: list[str]) -> list[str]:
+        """A first column of text under an unknown name, if it says the same in every row of a table of one measure."""
+        measures = [name for name in free if self.kinds[name] != "text"] + values[:1]
+        first = [name for name in free[:1] if self.kinds[name] == "text" and not words.ASIDE.within(name)]
+        if len(measures) != 1 or not first:
+            return []
+        columns = list(self.kinds)
+        return first if columns.index(first[0]) < columns.index(measures[0]) and self._distinct(*first) == 1 else []
+
     def _names_series(self, word: words.Meaning, name: str, time: list[str]) -> bool:
-        if self.kinds[name] == "blank" or not word.within(name) or words.TIME.within(name) or words.ASIDE.within(name):
+        if (
+            not word.within(name)
+            or words.TIME.within(name)
+            or words.ASIDE.within(name)
+            or not self._sample[name].count()
+        ):
             return False
         some_id = not word.within(re.sub(r"\bid\b|编号", "", spaced(name)))
         if some_id and self._distinct(name) == len(self._sample) and self._distinct(*time) > 1:  # it numbers the rows
@@ -141,15 +156,10 @@ class Roles:
         """Of the `free` columns, the counts; or the speeds and stocks if there are none."""
         if self.named("y") and not self.named("x"):
             return self.named("y")[:1]
-        numeric = [name for name in free if self.kinds[name] in ("number", "blank")]
-        bare = all(map(UNNAMED.fullmatch, self.kinds))
-        numeric = [name for name in numeric if bare or not UNNAMED.fullmatch(name)]
-        numeric = [name for name in numeric if not _is_aside(name)]
-        if long:
-            numeric = [name for name in numeric if self.kinds[name] != "blank"] or numeric
-        numeric = [name for name in numeric if not (long and (words.PLACE.means(name) or words.AREA.means(name)))]
-        numeric = [name for name in numeric if not words.RATE.heads(name)] or numeric
-        counts, totals = ([name for name in numeric if test(name)] for test in (words.COUNT.within, words.is_total))
+        numeric = self._measures(free, long)
+        counts = [name for name in numeric if words.COUNT.within(name)]
+        totals = [name for name in numeric if words.is_total(spaced(name).rpartition(" ")[2]) or words.is_total(name)]
+        totals = totals if len(totals) == 1 else list(filter(words.is_total, totals))
         if len(counts) == 1 and words.COUNT.means(counts[0]):
             return counts
         if not numeric:
@@ -164,6 +174,15 @@ class Roles:
                 f"{self.table.scan.name} holds several measures: {listed(numeric, 12)}. Choose with --value."
             )
         return totals if len(totals) == 1 else numeric
+
+    def _measures(self, free: list[str], long: bool) -> list[str]:
+        numeric = [name for name in free if self.kinds[name] in ("number", "blank") and not _is_aside(name)]
+        if not all(map(UNNAMED.fullmatch, self.kinds)):
+            numeric = [name for name in numeric if not UNNAMED.fullmatch(name)]
+        if long:
+            numeric = [name for name in numeric if not (words.PLACE.means(name) or words.AREA.means(name))]
+            numeric = [name for name in numeric if self.kinds[name] != "blank"] or numeric
+        return [name for name in numeric if not words.RATE.heads(name)] or numeric
 
     def _like(self, name: str, pattern: str) -> bool:
         cells = self._sample[name].drop_nulls().head(100).cast(pl.String).str.strip_chars()
@@ -194,8 +213,12 @@ def chosen(given: Names, names: list[str], kind: str) -> list[str]:
 
 
 def _is_aside(name: str) -> bool:
-    whole = words.TIME.means(name) or words.HOUR.means(name) or words.ASIDE.means(name)
+    whole = words.TIME.means(name) or words.CLOCK.means(name) or words.ASIDE.means(name)
     return whole or words.GROWTH.heads(name) or (words.CODE.heads(name) and not re.search(r"\d", name))
+
+
+def _is_plain(column: pl.Series) -> bool:
+    return not (column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration))
 
 
 def _kind(column: pl.Series) -> Kind:
@@ -203,7 +226,5 @@ def _kind(column: pl.Series) -> Kind:
         return "date"
     if column.dtype.is_numeric() or column.dtype == pl.Time:
         return "blank" if not column.count() else "clock" if column.dtype == pl.Time else "number"
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
-        return "text"
-    cells = column.head(30).drop_nulls()
-    return usual_kind((cells if len(cells) > 9 else column.drop_nulls().head(30)).cast(pl.String).to_list())
+    cells = column.drop_nulls()
+    return usual_kind(cells[np.linspace(0, len(cells) - 1, min(len(cells), 30), dtype=int)].cast(pl.String).to_list())

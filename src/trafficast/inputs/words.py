@@ -35,7 +35,7 @@ TIME = Meaning(
     "|beginning|end|ending",
     "日期|时间段?|时刻|时段|小时|年月|月份|年份|月度|年度|季度|开始|结束|^[年月日时分]$",
 )
-HOUR = Meaning("time of day|hour of day|time|hour|hr", "时间段?|时段|时刻|小时|^时$")
+CLOCK = Meaning("time of day|hour of day|time|hour|hr", "时间段?|时段|时刻|小时|^时$")
 END = Meaning("end|ending|to|until", "结束|截止")
 YEAR, MONTH, DAY = Meaning("year|yr", "年[份度]?"), Meaning("month", "月[份度]?"), Meaning("day", "^日$")
 QUARTER, MINUTE = Meaning("quarter", "季度"), Meaning("minute", "分钟?")
@@ -63,7 +63,7 @@ ASIDE = Meaning(
     "序号|经度|纬度|星期|节假日|气温|温度|降[水雨]量?|湿度|天气|备注",
 )
 _TOTAL = re.compile(r"((grand|sub|daily|day|monthly|annual) ?)?(totals?|sum)( \d+ ?h)?|[合总小共] ?计|汇总|全天|全年")
-_PERIOD = re.compile(r"(?i)[ _-]*(当期值|累计值|本年累计|(?<![a-z])ytd|year.to.date)")
+_PERIOD = re.compile(r"(?i)[ _-]*(当期值|累计值|本年累计|(?<![a-z])ytd(?![a-z])|year.to.date)")
 
 
 @lru_cache(maxsize=1 << 16)
