@@ -79,7 +79,7 @@ def _long(table: pl.DataFrame, flows: Flows, level: float) -> pl.DataFrame:
     if "unique_id" not in table.columns and len(flows.ids) == 1:
         table = table.with_columns(unique_id=pl.lit(flows.ids[0]))
     models = [name for name in table.columns if name not in _NOT_MODELS and not _BOUND.fullmatch(name)]
-    models = [name for name in models if name == "forecast" or table[name].cast(pl.Float64, strict=False).count()]
+    models = [name for name in models if name == "forecast" or _holds_numbers(table[name])]
     models = ["forecast"] if "forecast" in models else models or [name for name in table.columns if name == "y"]
     if not models or not {"unique_id", "ds"} <= set(table.columns):
         raise InputError(
@@ -110,6 +110,10 @@ def _long(table: pl.DataFrame, flows: Flows, level: float) -> pl.DataFrame:
         return keys.with_columns(model=label, forecast=numbers(table[name]), **bounds)
 
     return pl.concat(map(of_model, models), how="diagonal")
+
+
+def _holds_numbers(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() or (column.dtype == pl.String and column.cast(float, strict=False).count() > 0)
 
 
 def _rows(column: pl.Series, flows: Flows) -> Ints:
