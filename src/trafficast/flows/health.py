@@ -135,10 +135,10 @@ def _mark_whole_series(states: Codes, flows: Flows, absent: Mask, positive: Mask
         column, seen = states[:, at], ~absent[:, at]
         if lowest[at] == highest[at] >= 0 and np.count_nonzero(seen) >= _FLAT:
             column[seen] = State.STUCK if highest[at] else State.DEAD
-        elif ceases[at] and end[at] - ceases[at] >= long:
-            # The screen knows only the past year, and no months: a stop may be older, or in coarser data.
-            if _longest_lull(positive[begins[at] : ceases[at], at]) < (end[at] - ceases[at]) / 2:
-                column[ceases[at] :][values[ceases[at] :, at] == 0] = State.STOPPED
+        # The screen knows only the past year, and no months: a stop may be older, or in coarser data.
+        zeros = end[at] - ceases[at]
+        if ceases[at] and zeros >= long and zeros > 2 * _longest_lull(positive[begins[at] : ceases[at], at]):
+            column[ceases[at] :][values[ceases[at] :, at] == 0] = State.STOPPED
         start = first[at]
         if begins[at] - start >= long and column[start : begins[at]].max() == State.STOPPED:
             start = begins[at]  # zeros until it was switched on

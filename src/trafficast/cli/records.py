@@ -1,0 +1,90 @@
+"""count."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import trafficast as tc
+from trafficast.cli.forecasting import check_out
+from trafficast.cli.options import Lang, Out, Report
+from trafficast.cli.terminal import deliver, say
+from trafficast.errors import InputError
+
+commands = typer.Typer()
+
+
+def _option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
+@commands.command()
+def count(
+    context: typer.Context,
+    kind: Annotated[str, typer.Argument(metavar="taps|registers|ais", help="The kind of record.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Records, in one file or several.")],
+    every: Annotated[str, _option("15m", "The length of a slot.")] = "15m",
+    out: Out = None,
+    report: Report = None,
+    lang: Lang = "en",
+    time: Annotated[str | None, _option("A,B", "The time column, or a date and a time.")] = None,
+    station: Annotated[str | None, _option("A,B", "Taps, registers: the columns that name a station.")] = None,
+    direction: Annotated[str | None, _option("COLUMN", "Taps: what tells entries from exits.")] = None,
+    entry: Annotated[str | None, _option("VALUES", "Taps: that column's values for an entry.")] = None,
+    exit: Annotated[str | None, _option("VALUES", "Taps: its values for an exit.")] = None,
+    card: Annotated[str | None, _option("COLUMN", "Taps: the card, used only to find repeated rows.")] = None,
+    device: Annotated[str | None, _option("A,B", "Registers: the columns that name a device.")] = None,
+    entries: Annotated[str | None, _option("COLUMN", "Registers: the running total of entries.")] = None,
+    exits: Annotated[str | None, _option("COLUMN", "Registers: the running total of exits.")] = None,
+    gate: Annotated[
+        list[str] | None, _option("[NAME=]LON,LAT,LON,LAT|FILE", "AIS: a line to count transits of, or GeoJSON lines.")
+    ] = None,
+    area: Annotated[list[str] | None, _option("FILE", "AIS: GeoJSON polygons to count distinct vessels in.")] = None,
+    dead_band: Annotated[
+        float | None, _option("METRES", "AIS: a transit begins and ends this far from the gate.  [default: 50]")
+    ] = None,
+    longest_gap: Annotated[str | None, _option("TIME", "AIS: a longer silence ends a track.  [default: 30m]")] = None,
+    by_class: Annotated[bool, typer.Option("--by-class", help="AIS: a series for each ship class.")] = False,
+    crossings: Annotated[Path | None, _option("FILE", "AIS: write each transit here.")] = None,
+    vessel: Annotated[str | None, _option("COLUMN", "AIS: the MMSI or other id.")] = None,
+    lon: Annotated[str | None, _option("COLUMN", "AIS: the longitude.")] = None,
+    lat: Annotated[str | None, _option("COLUMN", "AIS: the latitude.")] = None,
+    ship_type: Annotated[str | None, _option("COLUMN", "AIS: the ship type, as a code or a word.")] = None,
+    day_first: Annotated[bool, typer.Option("--day-first", help="01/02/2024 is 1 February.")] = False,
+    month_first: Annotated[bool, typer.Option("--month-first", help="01/02/2024 is 2 January.")] = False,
+    encoding: Annotated[str | None, _option("NAME", "Encoding of a text file, such as gb18030.")] = None,
+    sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None,
+    timezone: Annotated[str | None, _option("ZONE", "Zone of the local clock. AIS stamps are UTC.")] = None,
+    day_start: Annotated[str | None, _option("TIME", "When the service day turns. Inferred for taps.")] = None,
+) -> None:
+    """Turn card taps, turnstile registers or AIS positions into counts that `forecast` reads."""
+    import polars as pl
+
+    from trafficast.inputs.sources import expand
+    from trafficast.outputs.tables import write_table
+
+    if crossings and not (gate and kind == "ais"):
+        raise InputError("--crossings lists the transits of a gate. Give it with `count ais` and --gate.")
+    if crossings and out and crossings.resolve() == out.resolve():
+        raise InputError(f"--out and --crossings are both {out}. Name two files.")
+    for path in (out, crossings):
+        check_out(path, expand(files), {}, report, lang)
+    outputs = ("kind", "files", "out", "report", "lang", "crossings")
+    counts = tc.count(
+        kind, files, **{n: v for n, v in context.params.items() if n not in outputs and v not in ((), [])}
+    )
+
+    say(repr(counts))
+    table = counts.to_polars().group_by("unique_id", maintain_order=True)
+    sizes = {"total": pl.sum("y")} if counts.flows.additive else {}
+    summary = table.agg(**sizes, mean=pl.mean("y"), peak=pl.max("y"), missing=pl.col("y").null_count())
+    if crossings and counts.crossings is not None:
+        write_table(counts.crossings, crossings)
+        say(f"Wrote {crossings}")
+    deliver(
+        counts,
+        out,
+        {"Counts": summary.sort("mean", descending=True, nulls_last=True, maintain_order=True)},
+        report,
+        lang,
+    )

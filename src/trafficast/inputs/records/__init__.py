@@ -1,0 +1,1 @@
+"""Raw records in, counts out: card taps, turnstile registers and AIS positions."""

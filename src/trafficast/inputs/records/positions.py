@@ -1,0 +1,133 @@
+"""AIS files to vessels' positions, in batches that follow one another in time."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from trafficast.errors import InputError
+from trafficast.inputs.columns import Coded
+from trafficast.inputs.records.feed import Feed
+from trafficast.inputs.records.layouts import is_mmsi
+from trafficast.inputs.records.nmea import is_nmea, read_nmea
+from trafficast.inputs.records.reading import NO_TIME, Counting, Records, parts_of, read_records
+from trafficast.inputs.sources import unpacked
+from trafficast.numerics.arrays import Floats, Ints, Mask
+
+ROLES = {"time": True, "vessel": True, "lon": True, "lat": True, "ship_type": True}
+
+# By the AIS ship type, NOAA's four-figure codes from before 2018, or a word.
+_CLASSES = {
+    "unknown": r"^(0|undefined|unknown.*|not available.*)?$",
+    "cargo": r"^(7\d|100[34]|1016)$|cargo|container|bulk|货船|集装箱",
+    "tanker": r"^(8\d|1017|1024)$|tanker|油[船轮]",
+    "passenger": r"^(6\d|101[2-5])$|passenger|ferry|cruise|客[船轮]",
+    "high-speed": r"^4\d$|hsc|high.speed|高速",
+    "fishing": r"^(30|100[12])$|fishing|渔船",
+    "tug": r"^(3[12]|52|102[35])$|tug|towing|拖[船轮]",
+    "pleasure": r"^(3[67]|1019)$|pleasure|sailing|yacht|游艇|帆船",
+    "other": "",
+}
+CLASSES = list(_CLASSES)
+_ASHORE = r"^[2-7]\d{6}$"  # 00 and a country's three figures
+_NOT_AFLOAT = r"^(99\d{7}|111\d{6}|97[024]\d{6})$"  # aids to navigation, aircraft and distress beacons
+
+
+class Positions(NamedTuple):
+    vessel: Ints  # -1 where the row is dropped
+    time: Ints
+    lon: Floats
+    lat: Floats
+
+    def where(self, rows: Mask) -> "Positions":
+        return Positions(self.vessel[rows], self.time[rows], self.lon[rows], self.lat[rows])
+
+
+@dataclass
+class Fleet:
+    """The vessels heard so far, by number."""
+
+    numbers: dict[str, int] = field(default_factory=dict)
+    classes: Ints = field(default_factory=lambda: np.zeros(0, np.uint8))
+
+    def positions(self, records: Records, feed: Feed) -> Positions:
+        """The records that are a vessel's position. The others are counted by reason."""
+        feed.add(records)
+        ids, (lon, lat) = records.names["vessel"], (records.numbers[role] for role in ("lon", "lat"))
+        names, kept = ids.values, records.time != NO_TIME
+
+        def drop(reason: str, rows: Mask) -> None:
+            if rows.any():
+                feed.drop(reason, rows & kept)
+                kept[rows] = False
+
+        def drop_matching(reason: str, cells: Coded, pattern: str) -> None:
+            if (matching := cells.values.fill_null("").str.contains(pattern)).any():
+                drop(reason, matching.to_numpy()[cells.codes])
+
+        if transmitter := records.names.get("transmitter"):
+            drop_matching("shore station", transmitter, "(?i)base station")
+            drop_matching("not a vessel", transmitter, "(?i)aton|airborne|transponder|overboard|pirb")
+        if is_mmsi(records.layout.columns.get("vessel", ["mmsi"])[0]):
+            names = names.str.strip_suffix(".0").str.strip_chars_start("0")
+            drop_matching("shore station", Coded(names, ids.codes), _ASHORE)
+            drop_matching("not a vessel", Coded(names, ids.codes), _NOT_AFLOAT)
+        drop_matching("no vessel id", Coded(names, ids.codes), "^$")
+        on_globe = (lat >= -90) & (lat <= 90) & (lon >= -180) & (lon <= 180) & ((lon != 0) | (lat != 0))
+        drop("position not available", ~on_globe)
+
+        numbers = np.array([self.numbers.setdefault(name, len(self.numbers)) for name in names.fill_null("")], np.int32)
+        vessel = numbers[ids.codes]
+        vessel[~kept] = -1
+        self.classes = np.pad(self.classes, (0, len(self.numbers) - len(self.classes)))
+        if types := records.names.get("ship_type"):
+            classes = np.array([_class_of(text) for text in types.values], np.uint8)[types.codes]
+            known = kept & (classes > 0)
+            self.classes[vessel[known]] = classes[known]
+        return Positions(vessel, records.time, lon, lat)
+
+
+def read_positions(source: Any, counting: Counting, by_class: bool, fleet: Fleet, feed: Feed) -> Iterator[Positions]:
+    """Each file's positions."""
+    roles = {role: True for role in ROLES if by_class or role != "ship_type"}
+    for part in parts_of(source):
+        yield from map(partial(fleet.positions, feed=feed), _records(part, roles, counting, feed))
+
+
+def _records(part: Any, roles: dict[str, bool], counting: Counting, feed: Feed) -> Iterator[Records]:
+    try:
+        yield from read_records(part, "ais", roles, counting)
+    except InputError:  # logs of sentences go by any name, and looking first would unpack every table twice
+        if not isinstance(part, Path) or not is_nmea(next(unpacked(part))):
+            raise
+        yield from (read_nmea(file, counting.timezone, feed) for file in unpacked(part))
+
+
+def in_time_order(files: Iterable[Positions]) -> Iterator[Positions]:
+    """The same positions, so that no batch reaches back before the end of the last. Files wait on disk meanwhile."""
+    with TemporaryDirectory() as folder:
+        waiting = []
+        for at, positions in enumerate(files):
+            if len((positions := positions.where(positions.vessel >= 0)).time):
+                waiting.append((int(positions.time.min()), Path(folder) / f"{at}.arrow"))
+                pl.DataFrame(positions._asdict()).write_ipc(waiting[-1][1])
+            del positions
+        waiting.sort()
+        held: list[pl.DataFrame] = []
+        for at, (_, path) in enumerate(waiting, 1):
+            table = pl.concat([*held, pl.read_ipc(path.read_bytes())])
+            later = pl.col("time") >= waiting[at][0] if at < len(waiting) else pl.lit(False)
+            held, table = [table.filter(later)], table.filter(~later)
+            yield Positions(*(column.to_numpy() for column in table))
+            del table
+
+
+def _class_of(text: str | None) -> int:
+    text = (text or "").lower().removesuffix(".0")
+    return next(at for at, pattern in enumerate(_CLASSES.values()) if re.search(pattern, text))

@@ -1,0 +1,155 @@
+"""Files of records, one at a time, as compact columns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trafficast.errors import InputError
+from trafficast.flows.step import HOUR, Step
+from trafficast.inputs.columns import Coded, plain
+from trafficast.inputs.containers import Scan, scans
+from trafficast.inputs.records.layouts import Columns, Layout, layout_of
+from trafficast.inputs.sources import expand
+from trafficast.inputs.tables import Table
+from trafficast.inputs.times import times
+from trafficast.numerics.arrays import Floats, Ints
+from trafficast.progress import tracked
+
+NO_TIME = np.iinfo(np.int64).min
+SECOND = 1_000_000  # times are microseconds since 1970: in UTC if the records have a zone, else on the wall clock
+MINUTE = 60 * SECOND
+
+_NUMERIC = ("lon", "lat", "entries", "exits")
+
+
+@dataclass(frozen=True)
+class Counting:
+    """The options that every kind of record shares."""
+
+    step: Step
+    columns: Columns = field(default_factory=dict)
+    day_first: bool | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    timezone: str | None = None
+    day_start: int | None = None
+
+
+@dataclass(frozen=True)
+class Records:
+    """One file's rows. `time` is NO_TIME where blank."""
+
+    table: Table  # its rows' places and remarks; the cells are in the fields below
+    layout: Layout
+    time: Ints
+    zone: str | None
+    localised: bool  # the stamps were on the wall clock, so an hour that it repeats cannot be told apart
+    names: dict[str, Coded]
+    numbers: dict[str, Floats]
+    cards: Ints | None = None  # hashes: the numbers themselves are never kept
+
+    @property
+    def remarks(self) -> list[str]:
+        used = ", ".join(
+            f"{role.replace('_', ' ')} = {' + '.join(names)}"
+            for role, names in self.layout.columns.items()
+            if role != "card"
+        )
+        agency = f" ({self.layout.name})" if self.layout.name else ""
+        return [f"Columns{agency}: {used}"] * bool(used) + list(self.table.remarks)
+
+
+def parts_of(source: Any) -> Iterator[Any]:
+    """The files or frames of a source, with progress shown."""
+    parts = expand(source)
+    yield from tracked(parts, "Counting", len(parts))
+
+
+def read_records(part: Any, kind: str, roles: Mapping[str, bool], counting: Counting) -> Iterator[Records]:
+    """The records in one file, archive or frame. `roles` says which columns are wanted, and which of them required."""
+    for scan in scans(part, encoding=counting.encoding, sheet=counting.sheet):
+        yield _read(scan, layout_of(kind, scan.columns, roles, counting.columns, scan.name), counting)
+
+
+def _read(scan: Scan, layout: Layout, counting: Counting) -> Records:
+    schema = scan.lazy.collect_schema()
+    compact = {name: _compact(role, name, schema[name]) for role, names in layout.columns.items() for name in names}
+    try:  # a clean file is made compact as it is scanned, so its text is never held
+        return _parsed(
+            Table(scan, scan.lazy.select(**compact).collect(engine="streaming"), remarks=scan.remarks), layout, counting
+        )
+    except (pl.exceptions.PolarsError, InputError):
+        return _parsed(Table.read(scan, list(compact)), layout, counting)
+
+
+def _compact(role: str, name: str, dtype: pl.DataType) -> pl.Expr:
+    column = pl.selectors.by_name(name).as_expr()
+    if role in _NUMERIC:
+        return column.cast(pl.Float64)
+    if role == "card":
+        return _hashed(column)
+    return column.cast(pl.Categorical(pl.Categories.random())) if dtype == pl.String else column
+
+
+def _hashed(card: pl.Expr) -> pl.Expr:
+    return pl.when(card.is_not_null()).then(card.hash())
+
+
+def _parsed(table: Table, layout: Layout, counting: Counting) -> Records:
+    frame, columns = table.frame, layout.columns
+    with table.locating(*columns["time"]):
+        stamps, codes = _stamps([_coded(frame[name]) for name in columns["time"]], layout, counting)
+    zone = getattr(stamps.dtype, "time_zone", None)
+    localised = bool(not zone and layout.kind != "ais" and counting.timezone and 0 < counting.step.seconds <= HOUR)
+    if localised:
+        stamps = stamps.dt.replace_time_zone(counting.timezone, ambiguous="earliest", non_existent="null")
+    if zone or localised or layout.kind == "ais":
+        zone = counting.timezone or zone or "UTC"
+    time = stamps.to_physical().fill_null(NO_TIME).to_numpy()
+
+    names, numbers, cards = {}, {}, None
+    for role, used in columns.items():
+        if role in _NUMERIC:
+            with table.locating(*used):
+                numbers[role] = table.numbers(frame[used[0]]).to_numpy()
+        elif role == "card":
+            cards = frame.select(_hashed(pl.col(used[0])).fill_null(0)).to_series().to_numpy()
+        elif role != "time":
+            names[role] = reduce(_joined, (_named(table, _coded(frame[name])) for name in used))
+    rows = Table(table.scan, frame.clear(), table.kept, table.remarks)
+    return Records(rows, layout, time[codes], zone, localised, names, numbers, cards)
+
+
+def _coded(column: pl.Series) -> Coded:
+    """A column that the scan made categorical is coded already; a time needs no coding."""
+    if column.dtype in (pl.Datetime, pl.Date):
+        return Coded(column, np.arange(len(column), dtype=np.uint32))
+    if not isinstance(column.dtype, pl.Categorical) or column.dtype.categories.is_global():
+        return Coded.of(column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column)
+    values = column.dtype.categories.to_series().alias(column.name)
+    codes = column.to_physical().fill_null(len(values))
+    return Coded(values.extend_constant(None, 1) if column.null_count() else values, codes.to_numpy())
+
+
+def _stamps(parts: list[Coded], layout: Layout, counting: Counting) -> tuple[pl.Series, Ints]:
+    """The distinct stamps, and each row's."""
+    day_first = layout.day_first if counting.day_first is None else counting.day_first
+    if len(parts) == 1:
+        return times(parts[0].values, day_first), parts[0].codes
+    dates, clocks, codes = parts[0].pairs(parts[1])
+    return times(dates, day_first, clocks), codes
+
+
+def _named(table: Table, cells: Coded) -> Coded:
+    names = table.names(cells.values)
+    blank = plain(names).is_null() & (names != "NA")  # NA can be a station's code
+    return Coded(names.set(blank.fill_null(False), None), cells.codes)
+
+
+def _joined(left: Coded, right: Coded) -> Coded:
+    first, second, codes = left.pairs(right)
+    return Coded(first + " " + second, codes)

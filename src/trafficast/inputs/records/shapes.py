@@ -1,0 +1,157 @@
+"""Gates and areas, from coordinates or GeoJSON."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from trafficast.errors import InputError
+from trafficast.numerics.arrays import Floats, Ints
+
+_KINDS = {"gate": ("LineString", "MultiLineString"), "area": ("Polygon", "MultiPolygon")}
+_COMPASS = ("eastbound", "northbound", "westbound", "southbound")
+_FORMS = "Write --gate=lon,lat,lon,lat, or give a GeoJSON file of named lines."
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: str
+    points: Floats  # longitude, latitude; longitudes run on past 180
+
+    @property
+    def directions(self) -> tuple[str, str]:
+        """The nearest compass direction of a crossing to the gate's left, and to its right."""
+        east, north = self.points[-1] - self.points[0]
+        east *= np.cos(np.radians(self.points[:, 1].mean()))
+        left = (1 if east > 0 else 3) if abs(east) >= abs(north) else (2 if north > 0 else 0)
+        return _COMPASS[left], _COMPASS[(left + 2) % 4]
+
+
+@dataclass(frozen=True)
+class Area:
+    name: str
+    polygons: list[Any]  # their longitudes run on past 180
+
+    @property
+    def points(self) -> Floats:
+        """The outline. NaN parts one ring from the next."""
+        rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(self.polygons)]
+        return np.concatenate([part for ring in rings for part in (np.full((1, 2), np.nan), ring)][1:])
+
+    def holds(self, lon: Floats, lat: Floats) -> Ints:
+        """The positions that are inside, in order."""
+        inside = np.zeros(len(lon), bool)
+        for polygon in self.polygons:
+            west, south, east, north = polygon.bounds
+            near = np.flatnonzero((lat >= south) & (lat <= north))
+            x = lon[near]
+            x = x - 360 * np.floor((x - west) / 360)
+            near, x = near[x <= east], x[x <= east]
+            shapely.prepare(polygon)
+            inside[near] |= shapely.intersects_xy(polygon, x, lat[near])
+        return np.flatnonzero(inside)
+
+
+def gates_and_areas(gate: Any, area: Any) -> tuple[list[Gate], list[Area]]:
+    gates = [_gate(name, geometry) for name, geometry in _named(gate, "gate").items()]
+    areas = [Area(name, _polygons(name, geometry)) for name, geometry in _named(area, "area").items()]
+    if not gates and not areas:
+        raise InputError("Say where to count: --gate=lon,lat,lon,lat, or a GeoJSON file as --gate or --area.")
+    return gates, areas
+
+
+def _named(given: Any, kind: str) -> dict[str, Any]:
+    """Geometries by name. Those without one are `gate`, or `gate1`, `gate2` and so on."""
+    found = list(_geometries(given, kind))
+    unnamed = [at for at, (name, _) in enumerate(found) if not name]
+    names = [
+        name or (f"{kind}{unnamed.index(at) + 1}" if len(unnamed) > 1 else kind) for at, (name, _) in enumerate(found)
+    ]
+    for name, (_, geometry) in zip(names, found, strict=True):
+        if names.count(name) > 1:
+            raise InputError(f"Two {kind}s are named {name}. Give each its own name.")
+        if not (np.abs(shapely.get_coordinates(geometry)) <= (360, 90)).all():
+            raise InputError(f"The {kind} {name} is not on the globe. Give degrees (WGS 84), longitude first.")
+    return {name: geometry for name, (_, geometry) in zip(names, found, strict=True)}
+
+
+def _geometries(given: Any, kind: str) -> Iterator[tuple[str, Any]]:
+    if given is None:
+        return
+    if isinstance(given, Mapping) or hasattr(given, "__geo_interface__"):
+        yield from _features(getattr(given, "__geo_interface__", given), kind, f"The {kind}")
+    elif isinstance(given, str | PathLike) and (kind == "area" or "," not in str(given) or Path(given).is_file()):
+        if not Path(given).is_file():
+            raise InputError(
+                f"There is no file {given}. " + (_FORMS if kind == "gate" else "An area is a GeoJSON file.")
+            )
+        try:
+            document = json.loads(Path(given).read_bytes())
+        except ValueError as error:
+            raise InputError(f"{given} is not GeoJSON ({error}). Save it again in that format.") from None
+        yield from _features(document, kind, str(given))
+    elif isinstance(given, list | tuple) and not any(isinstance(part, int | float) for part in given):
+        for part in [np.ravel(given)] if given and all(np.shape(part) == (2,) for part in given) else given:
+            yield from _geometries(part, kind)
+    else:
+        name, _, text = given.rpartition("=") if isinstance(given, str) else ("", "", "")
+        try:
+            points = np.array(text.split(",") if text else given, float).reshape(-1, 2)
+        except (ValueError, TypeError):
+            points = np.zeros((0, 2))
+        if len(points) < 2 or kind == "area" or np.isnan(points).any():
+            raise InputError(f"{given!r} is not a {kind}. " + (_FORMS if kind == "gate" else "Give GeoJSON polygons."))
+        yield name.strip(), shapely.LineString(points)
+
+
+def _features(document: Any, kind: str, source: str) -> list[tuple[str, Any]]:
+    found = []
+    try:
+        for feature in document.get("features", [document]):
+            geometry = feature.get("geometry", feature)
+            if geometry and geometry["type"] in _KINDS[kind]:
+                about = {key.lower(): value for key, value in (feature.get("properties") or {}).items()}
+                names = (about.get("name"), about.get("名称"), about.get("id"), feature.get("id"), "")
+                found.append((str(next(n for n in names if n is not None)).strip(), shapely.geometry.shape(geometry)))
+    except (AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError):
+        raise InputError(f"{source} is not well-formed GeoJSON. Save it again in that format.") from None
+    if not found or any(geometry.is_empty for _, geometry in found):
+        raise InputError(f"{source} holds no {_KINDS[kind][0]}. Lines go to --gate, and polygons to --area.")
+    return found
+
+
+def _gate(name: str, geometry: Any) -> Gate:
+    points = _unwrapped(shapely.get_coordinates(geometry))
+    joints = np.cumsum(shapely.get_num_points(shapely.get_parts(geometry)))[:-1]
+    if not np.allclose(points[joints], points[joints - 1], rtol=0, atol=1e-5):
+        raise InputError(f"The gate {name} is in separate pieces. Draw it as one line, or name each piece.")
+    if (points[0] == points[-1]).all():
+        raise InputError(f"The gate {name} ends where it begins, so it has no direction. Draw it from shore to shore.")
+    return Gate(name, points[np.append(True, np.diff(points, axis=0).any(1))])
+
+
+def _polygons(name: str, geometry: Any) -> list[Any]:
+    polygons = []
+    for part in shapely.get_parts(geometry):
+        shell, *holes = (
+            _unwrapped(shapely.get_coordinates(ring), whole_turns=True) for ring in shapely.get_rings(part)
+        )
+        holes = [hole - (360 * np.floor((hole[0, 0] - shell[:, 0].min()) / 360), 0) for hole in holes]
+        polygons.append(shapely.Polygon(shell, holes))
+        if not polygons[-1].is_valid:
+            raise InputError(
+                f"The area {name} is not a valid polygon: {shapely.is_valid_reason(polygons[-1])}. Redraw it."
+            )
+    return polygons
+
+
+def _unwrapped(points: Floats, whole_turns: bool = False) -> Floats:
+    """Each edge goes the short way round the globe, unless it is a `whole_turn` from -180 to 180."""
+    east = np.diff(points[:, 0], prepend=points[0, 0])
+    turns = np.round(east / 360) * ~(whole_turns & (np.abs(east) == 360))
+    return np.column_stack([points[:, 0] - 360 * turns.cumsum(), points[:, 1]])

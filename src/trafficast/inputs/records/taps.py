@@ -1,0 +1,160 @@
+"""Card taps to entries and exits by station."""
+
+import re
+from collections import Counter
+from math import gcd
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trafficast.errors import InputError, listed
+from trafficast.flows.step import HOUR
+from trafficast.inputs.options import names_in
+from trafficast.inputs.records.feed import Feed
+from trafficast.inputs.records.layouts import is_card
+from trafficast.inputs.records.reading import MINUTE, NO_TIME, SECOND, Counting, Records, parts_of, read_records
+from trafficast.inputs.records.slots import Counted, Slots
+from trafficast.inputs.words import spaced
+from trafficast.numerics.arrays import Ints, Mask
+
+ROLES = {"time": True, "station": True, "direction": False, "card": False}
+
+_TAP = "((tap|touch|check|gate|swipe) ?)?"
+_WAYS = {
+    "in": re.compile(rf"{_TAP}(in|on)|i|entry|entries|enter|entrance|board(ing)?|.*[进入][站闸]|[进入]|上车"),
+    "out": re.compile(rf"{_TAP}(out|off)|o|exits?|leave|alight(ing)?|.*出[站闸]|出|下车"),
+    "bus": re.compile("bus|巴士|公交"),
+}
+_ENDINGS = list(_WAYS)
+_OTHER = len(_WAYS)
+_SHORTEST_SILENCE = 5  # minutes
+
+Values = str | list[str] | None
+
+
+def count_taps(source: Any, counting: Counting, entry: Values = None, exit: Values = None) -> Counted:
+    """`entry` and `exit` are the values of the direction column that mean those, if its words do not say."""
+    if cards := [name for role, names in counting.columns.items() if role != "card" for name in names if is_card(name)]:
+        raise InputError(f"{cards[0]} holds card numbers, which never reach an output. Name another column.")
+    feed, ways, tallies = Feed(), Counter[int](), []
+    # Taps are tallied in short bins first, because the service day is known only once all are read.
+    width = gcd(counting.step.seconds, HOUR // 4) * SECOND
+    for part in parts_of(source):
+        for records in read_records(part, "taps", ROLES, counting):
+            feed.add(records)
+            tallies.append(_tally(records, _ways(records, entry, exit, feed), width, feed, ways))
+            del records  # or it would live on while the next file is read
+    tally = pl.concat(tallies)
+    if tally.is_empty():
+        reasons = listed(f"{reason}: {count:,}" for reason, count in feed.dropped.items())
+        raise InputError(
+            f"No tap can be counted ({reasons or 'there are no rows'}). Check --time, --station and --direction."
+        )
+
+    turn = feed.day_start() if counting.day_start is None else counting.day_start
+    slots = Slots(counting.step, feed.zone, turn or counting.day_start)
+    first, rows = feed.span(slots)
+    stations = tally.filter(pl.col("way") != _ENDINGS.index("bus"))["station"].unique()
+    both = [_ENDINGS[way] for way in (0, 1) if ways[way]]
+    names = tally["station"] + ":" + pl.Series(_ENDINGS).gather(tally["way"])
+    ids = sorted({*names.unique(), *(f"{station}:{ending}" for station in stations for ending in both)})
+    values = slots.zeros(rows, len(ids))
+    place = slots.numbers(tally["time"].to_numpy()) - first, names.cast(pl.Enum(ids)).to_physical().to_numpy()
+    np.add.at(values, place, tally["taps"].to_numpy())
+    values[feed.failed(slots, _SHORTEST_SILENCE, closes=True)] = np.nan
+    if feed.localised:
+        wall = slots.grid(first).wall(np.arange(rows))
+        twice = pl.Series(wall.astype(np.int64)).is_duplicated().to_numpy()
+        values[twice & np.isin(wall, wall[(values > 0).any(1)])] = np.nan
+
+    remarks = [f"Taps: {ways[0]:,} entries, {ways[1]:,} exits" + f", {ways[2]:,} bus" * bool(ways[2]), *feed.remarks]
+    if turn:
+        remarks.append(f"The service day turns at {turn // HOUR:02}:{turn % HOUR // 60:02} (--day-start sets it)")
+    return Counted(slots.flows(first, values, ids, remarks), dict(feed.dropped))
+
+
+def _ways(records: Records, entry: Values, exit: Values, feed: Feed) -> Ints:
+    """Each tap's place in _ENDINGS, or _OTHER."""
+    if "direction" not in records.names:
+        if entry is not None or exit is not None:
+            raise InputError("--entry and --exit are values of a column. Name it with --direction.")
+        feed.remarks.append("No column tells entries from exits, so every tap is an entry (--direction names one)")
+        return np.zeros(len(records.time), np.uint8)
+    cells = records.names["direction"]
+    given = {"in": entry, "out": exit}
+    stated = {text.lower(): _ENDINGS.index(way) for way, texts in given.items() for text in names_in(_text(texts))}
+
+    def way(text: str) -> int:
+        worded = (at for at, words in enumerate(_WAYS.values()) if words.fullmatch(spaced(text)))
+        return stated.get(text.lower(), next(worded, _OTHER))
+
+    ways = np.array([way(text or "") for text in cells.values], np.uint8)
+    others = listed(sorted(re.sub(r"\d{5,}", "#", text) for text in cells.values.filter(ways == _OTHER).drop_nulls()))
+    column = records.layout.columns["direction"][0]
+    if others and (ways == _OTHER).all():
+        raise InputError(f"The column {column} holds {others}. Say which is which with --entry and --exit.")
+    if others:
+        feed.remarks.append(f"Neither entry nor exit in {column}: {others} (--entry and --exit name values)")
+    return ways[cells.codes]
+
+
+def _text(values: Any) -> Values:
+    return None if values is None else list(map(str, values)) if isinstance(values, list | tuple) else str(values)
+
+
+def _tally(records: Records, way: Ints, width: int, feed: Feed, ways: Counter[int]) -> pl.DataFrame:
+    """Taps by `time`, `station` and `way`."""
+    stations, time = records.names["station"], records.time
+    series = stations.codes * np.uint32(_OTHER + 1) + way
+    kept = time != NO_TIME
+
+    def drop(reason: str, rows: Mask) -> None:
+        feed.drop(reason, rows & kept)
+        kept[rows] = False
+
+    drop("duplicate", _repeats(records, series))
+    drop("neither entry nor exit", way == _OTHER)
+    ways.update({at: int(np.count_nonzero(kept & (way == at))) for at in range(_OTHER)})
+    if stations.values.null_count():
+        drop("no station", stations.values.is_null().to_numpy()[stations.codes])
+    if not kept.all():
+        time, series = time[kept], series[kept]
+    size = max(len(stations.values), 1) * (_OTHER + 1)
+    key = time // width
+    key *= size
+    key += series
+    key, taps = _distinct(key)
+    station, way = np.divmod(key % size, _OTHER + 1)
+    return pl.DataFrame(
+        {
+            "time": key // size * width,
+            "station": stations.values.gather(station),
+            "way": way.astype(np.uint8),
+            "taps": taps,
+        }
+    )
+
+
+def _distinct(key: Ints) -> tuple[Ints, Ints]:
+    """Like `np.unique` with counts, without a sort where the keys lie close."""
+    if not len(key) or key.max() - (least := key.min()) > 2 * len(key):
+        return np.unique(key, return_counts=True)
+    counts = np.bincount(key - least)
+    there = np.flatnonzero(counts)
+    return there + least, counts[there]
+
+
+def _repeats(records: Records, series: Ints) -> Mask:
+    """Rows that repeat a card's tap at the same place in the same second. Coarser stamps cannot tell."""
+    repeats = np.zeros(len(series), bool)
+    if records.cards is None or not (records.time[:: len(series) // 1000 + 1] % MINUTE).any():
+        return repeats
+    key = records.time.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    key += series
+    key ^= records.cards
+    ordered = np.sort(key)
+    if len(twice := ordered[1:][ordered[1:] == ordered[:-1]]):
+        rows = np.flatnonzero(pl.Series(key).is_in(pl.Series(twice).implode()).to_numpy() & (records.cards != 0))
+        repeats[rows] = ~pl.Series(key[rows]).is_first_distinct().to_numpy()
+    return repeats
