@@ -143,7 +143,7 @@ def _read(flows: Flows, means: Floats, say: Words) -> list[str]:
 def _drawer(flows: Flows, say: Words, faulty: Floats | None = None) -> Callable[[int], list[Block]]:
     """Draws one series' whole history, with its `faulty` values apart, and its heat map."""
     most = series.budget(flows)
-    timeline = series.Timeline.of(flows, 0, len(flows), min(most, 1200), say)
+    timeline = series.Timeline.whole(flows, most, say)
     folding = series.Folding.of(flows, most, say)
 
     def draw(at: int) -> list[Block]:

@@ -62,6 +62,12 @@ class Timeline:
         starts = np.arange(first - (first - turn) % size, end, size)
         return cls(flows, starts[:, None] + np.arange(size), say)
 
+    @classmethod
+    def whole(cls, flows: Flows, most: int, say: Words) -> "Timeline":
+        """The whole history. Past two months, days' own cycles would be a blur, so each day is a point."""
+        days = -(-len(flows) // max(flows.step.per_day, 1))
+        return cls.of(flows, 0, len(flows), min(most, 1200, days if days > 62 else most), say, turn=len(flows))
+
     @cached_property
     def axis(self) -> Axis:
         return Axis.of(self.flows.grid.wall(self.blocks[:, 0]), self.say)
@@ -121,7 +127,7 @@ def usual_flow(flows: Flows) -> Floats:
 
 
 def history_chart(flows: Flows, at: int, say: Words) -> charts.Chart:
-    timeline = Timeline.of(flows, 0, len(flows), 1200, say)
+    timeline = Timeline.whole(flows, _MOST_VALUES, say)
     counted = {say("Counted"): timeline.points(flows.values[:, at])}
     return charts.lines(timeline.axis, counted, title=flows.ids[at], y_label=timeline.unit, lang=say.lang)
 
