@@ -96,6 +96,19 @@ def test_a_workbook_with_a_title_merged_cells_and_typed_times(tmp_path, seen, re
     assert "row 5, column Count: 'many'" in refusal(file, sheet="March Copy")
 
 
+def test_text_typed_into_a_workbook_is_tidied_and_doubted(tmp_path, seen, refusal):
+    def saved(count):
+        book = openpyxl.Workbook()
+        for row in [["site", "date", "count"], ["A B", "2024-03-25", 987], [" A\xa0B ", "2024-03-26", count]]:
+            book.active.append(row)
+        book.save(tmp_path / "a.xlsx")
+        return tmp_path / "a.xlsx"
+
+    assert seen(saved(1.234))[2] == {"A B": [987, 1.234]}
+    assert "--decimal" in refusal(saved("1.234"))
+    assert seen(saved("1.234"), decimal=",")[2] == {"A B": [987, 1234]}
+
+
 IDS = [
     "0970",
     "970",

@@ -151,6 +151,18 @@ def test_several_time_columns_need_a_choice(write, seen, refusal):
     assert seen(file, time="seen,at", id="k", value="n") == HOURS
 
 
+def test_the_options_are_flags_and_a_model_keeps_them(write, run):
+    def counts(days, name):
+        return write("k;at;a;b", *(f"N;0{day}/02/2024 {hour}:00;1;2" for day in days for hour in range(24)), name=name)
+
+    options = ["--time", "at", "--id", "k", "--value", "b", "--day-first", "--every", "12h"]
+    fitted = run(
+        "fit", counts(range(1, 9), "old.csv"), *options, "--horizon", 1, "--model", "seasonal-naive", "--out", "m.tcast"
+    )
+    assert "Aggregated: 1h to 12h by sum" in fitted.err
+    assert "N,2024-02-10 00:00:00," in run("forecast", counts([9], "new.csv"), "--fitted", "m.tcast").out
+
+
 def test_files_can_name_their_series(write, seen, refusal):
     for name, y in (("A", 1), ("B", 3)):
         write("time,count", f"2024-03-25 07:00,{y}", f"2024-03-25 08:00,{y + 1}", name=f"{name}.csv")

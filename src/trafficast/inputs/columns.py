@@ -86,10 +86,14 @@ def plain(column: pl.Series) -> pl.Series:
     return text.set(text.str.contains(MISSING.pattern).fill_null(False), None)
 
 
+def tidied(text: pl.Series) -> pl.Series:
+    """Names without the differences that nobody can see: padding, no-break spaces and ways to encode an accent."""
+    return text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True).str.strip_chars(" \t\r\n\0\u3000")
+
+
 def unescaped(text: pl.Series) -> pl.Series:
-    """Names from a text file, without padding and without the apostrophe that keeps a spreadsheet from running them."""
-    text = text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True).str.strip_chars(" \t\r\n\0\u3000")
-    return text.str.replace(r"^'('*[=+\-@\t\r])", "$1")
+    """Names from a CSV file, tidied and without the apostrophe that keeps a spreadsheet from running them."""
+    return tidied(text).str.replace(r"^'('*[=+\-@\t\r])", "$1")
 
 
 def numbers(column: pl.Series, decimal: str | None = None, usual: str | None = ".") -> pl.Series:

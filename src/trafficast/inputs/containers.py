@@ -6,17 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
 from io import SEEK_END, StringIO
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from trafficast.errors import InputError, listed, unknown
 from trafficast.inputs.columns import coded_text, unescaped
+from trafficast.inputs.frames import as_polars, as_text
 from trafficast.inputs.header import Row, find_header, is_prose
 from trafficast.inputs.sources import File, expand, in_utf8, unpacked
 
@@ -24,6 +23,7 @@ OVERFLOW = "\0overflow"
 """The column that catches a cell beyond the header's last."""
 _HEAD_ROWS, _HEAD_BYTES = 100, 1 << 19
 _LONG_WIDTH = 16
+_POINTED = re.compile(r"[1-9]\d?\d?\.\d{3}")  # typed into a workbook as text, this may be thousands
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
@@ -39,6 +39,8 @@ class Scan:
     remarks: tuple[str, ...] = ()
     text: File | None = None
     sample: Row = ()  # one row of a text file
+    typed: bool = False  # a frame or Parquet: its names are meant as they stand
+    decimal: str | None = "."  # the mark to assume where 1,234 or 1.234 could be read both ways
 
     @property
     def columns(self) -> list[str]:
@@ -58,13 +60,13 @@ def scans(source: Any, *, encoding: str | None = None, sheet: str | None = None)
     """The tables in a file, an archive, a glob, a frame or a list of those, one at a time."""
     for part in expand(source):
         if not isinstance(part, Path):
-            yield Scan("The table", _frame(part))
+            yield Scan("The table", as_polars(part), typed=True)
             continue
         for file in unpacked(part):
             if not file.read(1 << 12).strip():
                 raise InputError(f"{file.name} is empty.")
             if file.suffix in (".parquet", ".pq"):
-                yield Scan(file.name, _parquet(file))
+                yield Scan(file.name, _parquet(file), typed=True)
             elif file.suffix in _WORKBOOKS:
                 yield _workbook(file, sheet)
             else:
@@ -72,39 +74,6 @@ def scans(source: Any, *, encoding: str | None = None, sheet: str | None = None)
                 remarks = () if used == "utf-8" else (f"Encoding: {used} (--encoding names another)",)
                 reader = _json if file.suffix in (".json", ".jsonl", ".ndjson") else _delimited
                 yield reader(text, remarks)
-
-
-def _frame(source: Any) -> pl.LazyFrame:
-    if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return source.lazy()
-    if not type(source).__module__.startswith("pandas"):
-        raise InputError(f"A {type(source).__name__} is not a table. Give a file, or a Polars or pandas frame.")
-    frame = source.to_frame(source.name or "y") if source.ndim == 1 else source
-    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
-        frame = frame.reset_index(allow_duplicates=True)
-    columns: dict[str, pl.Series] = {}
-    for at, label in enumerate(frame.columns):  # through NumPy, so that PyArrow is not needed
-        name = ":".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
-        column = frame.iloc[:, at]
-        if name in columns and not column.equals(frame.iloc[:, list(columns).index(name)]):
-            raise InputError(f"The table has two columns named {name}. Rename one.")
-        columns[name] = _series(column)
-    return pl.LazyFrame(columns)
-
-
-def _series(column: Any) -> pl.Series:
-    if zone := getattr(column.dtype, "tz", None):
-        if not hasattr(zone, "key") and not hasattr(zone, "zone"):  # a bare offset
-            return _series(column.astype(object))
-        return _series(column.dt.tz_convert(None)).dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
-    if column.dtype.name.startswith("period"):
-        return _series(column.dt.start_time)
-    if column.dtype.kind == "M":
-        return pl.Series(column.to_numpy("datetime64[us]"))
-    if column.dtype.kind in "iufb" and isinstance(column.dtype, np.dtype):
-        return pl.Series(column.to_numpy(), nan_to_null=True)
-    codes, values = column.factorize()
-    return pl.Series([*map(_text, values), None], dtype=pl.String).gather(codes)
 
 
 def _parquet(file: File) -> pl.LazyFrame:
@@ -125,41 +94,36 @@ def _workbook(file: File, sheet: str | None) -> Scan:
         if sheet is not None and str(sheet) not in book.sheet_names:
             raise unknown("sheet", sheet, book.sheet_names)
         names = book.sheet_names if sheet is None else [str(sheet)]
-        sheets = {
+        cells = {
             name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=file.suffix != ".ods")) for name in names
         }
     except CalamineError as error:
         raise InputError(f"{file.name} is not a whole workbook ({error}). Save it again as .xlsx or CSV.") from None
-    tables = [name for name, rows in sheets.items() if not all(map(is_prose, rows[:_HEAD_ROWS]))]
+    heads = {name: [list(map(as_text, row)) for row in rows[:_HEAD_ROWS]] for name, rows in cells.items()}
+    tables = [name for name, rows in heads.items() if not all(map(is_prose, rows))]
     if len(tables) != 1:
         problem = f"has data in the sheets {listed(tables, 12)}. Choose one with --sheet" if tables else "holds no data"
         raise InputError(f"{file.name} {problem}.")
-    rows = sheets[tables[0]]
-    header = find_header(rows[:_HEAD_ROWS])
+    rows, header = cells[tables[0]], find_header(heads[tables[0]])
     remarks = (f"Sheet: {tables[0]}",) if len(book.sheet_names) > 1 else ()
-    return Scan(file.name, _of_rows(header.names, rows[header.body :]), header.body + 1, header.above, None, remarks)
+    pointed = any(isinstance(cell, str) and _POINTED.fullmatch(cell) for row in rows for cell in row)
+    lazy = _of_rows(header.names, rows[header.body :])
+    return Scan(file.name, lazy, header.body + 1, header.above, remarks=remarks, decimal=None if pointed else ".")
 
 
-def _sheet_rows(sheet: Any) -> list[list[str]]:
-    """A sheet's cells as text. One that is merged down a column stands in each of its rows."""
-    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+def _sheet_rows(sheet: Any) -> list[list[object]]:
+    """A sheet's cells. One that is merged down a column stands in each of its rows."""
+    rows: list[list[object]] = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
 
 
-def _text(cell: object) -> str:
-    if isinstance(cell, timedelta):
-        minutes, seconds = divmod(round(cell.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    if isinstance(cell, datetime):  # spreadsheets hold 08:00 as 07:59:59.999
-        cell = (cell + timedelta(milliseconds=500)).replace(microsecond=0)
-    return "" if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-
 def _of_rows(names: Sequence[str], rows: Sequence[Sequence[object]]) -> pl.LazyFrame:
-    cells = {name: [_text(row[at]) or None if at < len(row) else None for row in rows] for at, name in enumerate(names)}
+    cells = {
+        name: [as_text(row[at]) or None if at < len(row) else None for row in rows] for at, name in enumerate(names)
+    }
     return pl.LazyFrame(cells, schema=dict.fromkeys(cells, pl.String))
 
 
@@ -209,15 +173,18 @@ def _delimited(file: File, remarks: tuple[str, ...]) -> Scan:
     if _has_stray_quote("".join(lines[header.body :]), separator):  # which Polars refuses
         text = StringIO(file.read().decode("utf-8-sig", errors="replace"))
         lazy = _of_rows([*names, OVERFLOW], _rows(text, separator, file.name)[header.body :])
-        return Scan(file.name, lazy, header.body + 1, header.above, separator, remarks, file)
-    skipped = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    list(islice(skipped, header.body))
-    lazy = pl.scan_csv(
-        file.content, has_header=False, separator=separator, skip_lines=skipped.line_num, glob=False,
-        schema=dict.fromkeys([*names, OVERFLOW], pl.String), truncate_ragged_lines=True, missing_columns="insert",
-        extra_columns="ignore",
-    )  # fmt: skip
-    return Scan(file.name, lazy, header.body + 1, header.above, separator, remarks, file, split[separator][-1])
+    else:
+        skipped = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        list(islice(skipped, header.body))
+        lazy = pl.scan_csv(
+            file.content, has_header=False, separator=separator, skip_lines=skipped.line_num, glob=False,
+            schema=dict.fromkeys([*names, OVERFLOW], pl.String), truncate_ragged_lines=True, missing_columns="insert",
+            extra_columns="ignore",
+        )  # fmt: skip
+    decimal = "." if separator == "," else None
+    return Scan(
+        file.name, lazy, header.body + 1, header.above, separator, remarks, file, split[separator][-1], decimal=decimal
+    )
 
 
 def _rows(lines: Iterable[str], separator: str, name: str) -> list[list[str]]:

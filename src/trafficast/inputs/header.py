@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 from typing import Literal
 
 from trafficast.inputs.columns import MISSING
@@ -77,8 +77,9 @@ def find_header(rows: Sequence[Row]) -> Header:
         return Header(_unique([""] * max(map(len, rows[first:]))), list(rows[:first]), first)
     names = [" ".join(cell.split()) for cell in rows[at]]
     if at and len(set(filter(None, names))) < _count(names) and _count(rows[at - 1]) > 1:
-        above = [cell.strip() for cell in rows[at - 1]] + [""] * len(names)
-        groups = list(accumulate(above, lambda left, cell: cell or left))
+        groups = [cell.strip() for cell in rows[at - 1]] + [""] * len(names)
+        for column in range(1, len(names)):  # a merged cell spans those to its right
+            groups[column] = groups[column] or groups[column - 1]
         names = [":".join(filter(None, pair)) for pair in zip(groups, names, strict=False)]
     # A row of units may follow the names. In a table without dates, one odd cell is too little to tell.
     below = rows[at + 1] if data[-1] > at + 1 else []

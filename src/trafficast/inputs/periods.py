@@ -36,7 +36,7 @@ def from_running_totals(flows: Flows, every_series: bool) -> Flows:
         column = values[:, ids.index(stems[at])]
         blank = np.isnan(column) | (source[stems[at]] == at)
         column[blank] = slots[blank]
-        derived += np.count_nonzero(~np.isnan(slots[blank]))
+        derived += int(np.isfinite(slots[blank]).sum())
     remarks = [f"Year to date: {derived:,} values are differences of the running totals"] * bool(running)
     if np.isnan(values).all():
         raise InputError("The totals since January give no single slot: each needs the total before it.")

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from trafficast.errors import InputError
-from trafficast.inputs.columns import CellError, Coded, forgetting, numbers, unescaped
+from trafficast.inputs.columns import CellError, Coded, forgetting, numbers, tidied, unescaped
 from trafficast.inputs.containers import OVERFLOW, Scan, scans
 from trafficast.inputs.header import is_prose
 from trafficast.inputs.sources import expand
@@ -74,7 +74,8 @@ class Table:
         """Cells as the names that the user means."""
         if cells.dtype.is_float():
             return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return unescaped(cells.cast(pl.String)) if self.scan.separator else cells.cast(pl.String)
+        text = cells.cast(pl.String)
+        return text if self.scan.typed else unescaped(text) if self.scan.separator else tidied(text)
 
     def series(self, columns: Sequence[str]) -> Coded | None:
         """Each row's name, made of its cells in these columns; empty where they are."""
@@ -96,8 +97,7 @@ class Table:
         return replace(self, frame=frame), "-".join(date), ":".join(clock)
 
     def numbers(self, cells: pl.Series, decimal: str | None = None) -> pl.Series:
-        """Cells as numbers. Only where commas do not part the cells may 1,234 have a decimal comma."""
-        return numbers(cells, decimal, "." if self.scan.separator in (None, ",") else None)
+        return numbers(cells, decimal, self.scan.decimal)
 
     @contextmanager
     def locating(self, *columns: str) -> Iterator[None]:
@@ -147,7 +147,7 @@ def load_table(source: Any, *, encoding: str | None = None, sheet: str | None = 
     frames = []
     for scan in scans(source, encoding=encoding, sheet=sheet):
         table = Table.read(scan)
-        coded = map(Coded.of, table.frame if scan.separator else ())
+        coded = map(Coded.of, () if scan.typed else table.frame)
         frames.append(table.frame.with_columns(table.names(text.values).gather(text.codes) for text in coded))
     return pl.concat(frames, how="diagonal_relaxed")
 
