@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trafficast import progress
+from trafficast.progress import shown_on
 
 if TYPE_CHECKING:
     import polars as pl
@@ -82,5 +82,5 @@ def progress_bars() -> Iterator[None]:
         finally:
             busy = False
 
-    with progress.shown_on(display):
+    with shown_on(display):
         yield

@@ -28,6 +28,10 @@ def check_page(flows: Flows, health: Health, lang: str = "en") -> Page:
         for kind in FINDINGS
         if (names := health.findings.filter(kind=kind)["unique_id"].unique(maintain_order=True).to_list())
     ]
+    for gap in health.findings.filter(kind="gap").top_k(1, by="cells").to_dicts():
+        first = int(flows.grid.rows(pl.Series([gap["start"]]))[0])
+        period = say.period(flows.grid, first, first + gap["cells"])
+        found.append(say("The longest gap is at {name}: {period}.", name=gap["unique_id"], period=period))
     faulty = np.where(health.states > State.MISSING, flows.values, np.nan) if summary["faulty"].sum() else None
     draw, most = _drawer(flows, say, faulty), series.budget(flows) // 100
 
@@ -37,7 +41,7 @@ def check_page(flows: Flows, health: Health, lang: str = "en") -> Page:
         sentence = say(
             "Usable: {share}%. Missing: {missing}. Faulty: {faulty}.", share=int(10 * row["usable"]) / 10, **row
         )
-        if findings is None:
+        if findings is None or len(flows.ids) == 1:
             return [say.join(sentence, hours), *draw(at)]
         table = sections.findings_table(findings.drop("unique_id"), flows, say, most)
         return [say.join(sentence, hours), *draw(at), Table(table, say("Gravest findings"), most, len(findings))]
@@ -113,7 +117,7 @@ def count_page(
         ],
         say.period(flows.grid, 0, len(flows)),
         [
-            *([Figure(say("Counted"), number(sizes.sum()), say("in all series"))] if flows.additive else []),
+            *([Figure(say("Total"), number(sizes.sum()), say("in all series"))] if flows.additive else []),
             _series_figure(flows, say),
             Figure(say("Largest series"), entries[top].value, flows.ids[top]),
             Figure(say("Records dropped"), number(sum(lost.values()))),
