@@ -115,6 +115,8 @@ def _gridded(cells: Cells, reading: Reading, usual_step: Step | None) -> Flows:
 
 def _coarser(missing: Mask, ids: tuple[str, ...]) -> list[str]:
     """A remark on series that seem to have longer slots than the rest."""
+    if not missing.any():
+        return []
     apart = np.flatnonzero((missing[1:] | missing[:-1]).all(0))
     coarse = [
         ids[at] for at in apart if len(rows := np.flatnonzero(~missing[:, at])) > 9 and np.gcd.reduce(np.diff(rows)) > 1
