@@ -82,7 +82,8 @@ class Sweep:
 def gibbs(matrix: Floats, rank: int, lags: Sequence[int], rng: np.random.Generator) -> Iterator[Sweep]:
     """The sampler's endless sweeps over a standardised matrix."""
     values, seen = gaps.zero_filled(matrix), 1.0 - np.isnan(matrix)
-    rows, columns = (0.1 * rng.standard_normal((size, rank)) for size in matrix.shape)
+    rows: Floats = 0.1 * rng.standard_normal((len(matrix), rank))
+    columns: Floats = 0.1 * rng.standard_normal((matrix.shape[1], rank))
     tau, observed = 1.0, seen.sum()
     while True:
         prior = _temporal_prior(rows, tuple(sorted(set(lags))), rng) if lags else _plain_prior(rows, rng)

@@ -53,7 +53,8 @@ def decompose(matrix: Floats, p: float = 0.5, weight: float | None = None) -> Pa
     if not matrix.any():
         return Parts(np.zeros(matrix.shape), np.zeros(matrix.shape), 0)
     unit = np.sqrt(np.mean(matrix**2))  # with p < 1 the split depends on the scale
-    whole, low_rank = matrix / unit, np.zeros(matrix.shape)
+    whole = matrix / unit
+    low_rank: Floats = np.zeros(matrix.shape)
     weight = weight or 1 / np.sqrt(max(matrix.shape))
     largest = float(np.linalg.norm(whole, 2))
     multiplier = whole / max(largest, np.abs(whole).max() / weight)
@@ -95,13 +96,15 @@ def complete(
 ) -> Floats:
     """LRSD-BPMF: decompose, estimate each part by BPMF, and add. The arguments are those of `bpmf.complete`.
 
-    The temporal prior applies to the low-rank part alone. The sum is not clipped at zero.
+    The sum is not clipped at zero.
     """
     matrix, rng = np.asarray(matrix, float), np.random.default_rng(seed)
     guess = bpmf.complete(matrix, rank, (), burn_in, sweeps, rng)
     parts = split(matrix, guess, p)
-    low_rank = bpmf.complete(parts.low_rank, rank, lags, burn_in, sweeps, rng)
-    return low_rank + bpmf.complete(parts.sparse, rank, (), burn_in, sweeps, rng)
+    low_rank, sparse = (
+        bpmf.complete(part, rank, lags, burn_in, sweeps, rng) for part in (parts.low_rank, parts.sparse)
+    )
+    return low_rank + sparse
 
 
 def _shrink_singular_values(matrix: Floats, amount: float) -> tuple[Floats, int]:

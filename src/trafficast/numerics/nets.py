@@ -28,7 +28,7 @@ class Bp:
 
     @property
     def size(self) -> int:
-        return self._spans[-1][0].stop  # type: ignore[no-any-return]
+        return int(self._spans[-1][0].stop)
 
     def parts(self, weights: Floats) -> list[Floats]:
         """Views of the blocks, each as a matrix. `weights` may have a leading axis of nets."""
@@ -150,7 +150,7 @@ class Elman(Bp):
             super()._hidden_jacobian(weights, samples, local, jacobian)
             return
         _, loop, _, exit_, _ = self.parts(weights)
-        places = np.hstack(self.parts(np.arange(self.size))[:3])  # type: ignore[arg-type]
+        places = np.hstack(self.parts(np.arange(self.size, dtype=float))[:3]).astype(int)
         feed = np.hstack([feed for _, feed in local])
         recurrence.sensitivities(local[0][0], feed, places, loop.copy(), exit_.copy(), samples.breaks, jacobian)
 

@@ -21,9 +21,9 @@ def threshold(z: Floats, rule: Rule, length: int) -> Floats:
     """The threshold for coefficients of unit noise along the last axis, from a signal of this `length`."""
     count = z.shape[-1]
     if rule == "fixed":
-        return np.full(z.shape[:-1], np.sqrt(2 * np.log(length)))
+        return np.full(z.shape[:-1], float(np.sqrt(2 * np.log(length))))
     if rule == "minimax":
-        return np.full(z.shape[:-1], 0.3936 + 0.1829 * np.log2(length) if length > 32 else 0.0)
+        return np.full(z.shape[:-1], 0.3936 + 0.1829 * float(np.log2(length)) if length > 32 else 0.0)
     squares, turn = np.sort(z * z), np.arange(1, count + 1)
     total = squares.cumsum(-1)
     risk = total + (count - turn) * squares - 2 * turn
@@ -32,7 +32,7 @@ def threshold(z: Floats, rule: Rule, length: int) -> Floats:
         return sure
     universal = np.sqrt(2 * np.log(count))
     only_noise = total[..., -1] / count - 1 < np.log2(count) ** 1.5 / np.sqrt(count)
-    return np.where(only_noise, universal, np.minimum(universal, sure))
+    return np.asarray(np.where(only_noise, universal, np.minimum(universal, sure)))
 
 
 @dataclass(frozen=True)
@@ -85,12 +85,12 @@ class Denoiser:
                 result[first : first + _BLOCK] -= self._removed(detail[:, used], limit) @ synthesis
         return result
 
-    def thresholds(self, details: list[Floats], length: int) -> list[Floats]:
+    def thresholds(self, details: Sequence[Floats], length: int) -> list[Floats]:
         """The threshold of each level, in the unit of the series."""
         if not isinstance(self.rule, str):
             return [np.full(details[0].shape[:-1], float(limit)) for limit in self.rule]
         finest = np.ones(details[0].shape[:-1]) if self.noise == "one" else noise_scale(details[0])
-        limits = []
+        limits: list[Floats] = []
         for detail in details:
             sigma = noise_scale(detail) if self.noise == "level" else finest
             limits.append(sigma * threshold(detail / np.where(sigma > 0, sigma, 1)[..., None], self.rule, length))
@@ -122,7 +122,7 @@ def analyse(series: Floats, wavelet: str, levels: int) -> tuple[Floats, list[Flo
     return series, details
 
 
-def _synthesise(coarse: Floats, details: list[Floats], wavelet: str) -> Floats:
+def _synthesise(coarse: Floats, details: Sequence[Floats], wavelet: str) -> Floats:
     import pywt
 
     return np.asarray(pywt.waverec([coarse, *details[::-1]], wavelet, "symmetric"))
@@ -132,7 +132,7 @@ def _synthesise(coarse: Floats, details: list[Floats], wavelet: str) -> Floats:
 def _matrices(wavelet: str, levels: int, window: int, last: int) -> list[tuple[Floats, Ints, Floats]]:
     """For each level: its analysis matrix, the coefficients that reach the last values, and their synthesis matrix."""
     coarse, details = analyse(np.eye(window), wavelet, levels)
-    matrices = []
+    matrices: list[tuple[Floats, Ints, Floats]] = []
     for analysis in details:
         count = analysis.shape[1]
         units = [np.eye(count) if other is analysis else np.zeros((count, other.shape[1])) for other in details]

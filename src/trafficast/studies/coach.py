@@ -1,14 +1,25 @@
 """The coach paper: an ACO-started BP net against BP and GM(1,1), a year ahead."""
 
+from typing import Any
+
 from trafficast.studies import figures
 from trafficast.studies.experiment import Experiment
 from trafficast.studies.paper import Outcome, Paper
 from trafficast.studies.scoring import ranked
 
+PUBLISHED_BP: dict[str, Any] = {
+    "mode": "rolling",
+    "trainer": "gdx",
+    "epochs": 500,
+    "validation": 0,
+    "runs": 1,
+    "relative": False,
+}
+
 
 def _conduct(experiment: Experiment) -> Outcome:
     year = experiment.flows.step.season
-    started, plain = (experiment.run(name, lags=(year, 2 * year), runs=1) for name in ("aco-bp", "bp"))
+    started, plain = (experiment.run(name, lags=(year, 2 * year), **PUBLISHED_BP) for name in ("aco-bp", "bp"))
     method = experiment.needed(started)
     grey = experiment.run("grey", once=True, points=max(year, 4), shift=False)
     searches = {f"run {at + 1}": state["search"] for at, state in enumerate(method.states)}

@@ -16,7 +16,8 @@ from trafficast.studies.experiment import Experiment, Variant
 from trafficast.studies.paper import Outcome, Paper
 from trafficast.studies.scoring import ranked
 
-_PUBLISHED: dict[str, Any] = {"lags": (1, 2, 3, 4), "upstream_lags": 5, "neighbours": 3, "hidden": 10, "goal": 1e-2}
+_NET: dict[str, Any] = {"lags": (1, 2, 3, 4), "upstream_lags": 5, "neighbours": 3, "hidden": 10}
+_PUBLISHED: dict[str, Any] = _NET | {"goal": 1e-2}
 _RULES = ("heuristic", "fixed")
 
 
@@ -26,6 +27,9 @@ def _conduct(experiment: Experiment) -> Outcome:
     started.append(experiment.run("ga-elman", **_PUBLISHED))
     plain = [experiment.run("elman", f"{rule} threshold", denoiser=rule, **_PUBLISHED) for rule in _RULES]
     plain.append(experiment.run("elman", **_PUBLISHED))
+    # Ours: the published goal can be met in an epoch or two, which leaves a net little better than its start.
+    for name in ROAD.models:
+        experiment.run(name, "no goal", **_NET)
     columns = [source["column"] for source in method.states[0]["sources"]]
     upstream = ", ".join(experiment.flows.ids[column] for column in columns[1:]) or "none"
     experiment.remarks.append(f"Upstream series: {upstream}")

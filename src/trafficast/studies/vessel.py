@@ -7,6 +7,7 @@ from trafficast.models.published.matrix import LrsdBpmf
 from trafficast.outputs import charts
 from trafficast.outputs.charts import Chart
 from trafficast.studies import figures
+from trafficast.studies.coach import PUBLISHED_BP
 from trafficast.studies.experiment import Experiment, Variant
 from trafficast.studies.paper import Outcome, Paper
 from trafficast.studies.scoring import ranked
@@ -18,7 +19,7 @@ def _conduct(experiment: Experiment) -> Outcome:
     method = experiment.needed(experiment.run("lrsd-bpmf", temporal=False))
     bpmf = experiment.run("bpmf", temporal=False)
     lstm, wnn = (experiment.run(name, lags=_LAGS) for name in ("lstm", "wnn"))
-    bp = experiment.run("bp", lags=_LAGS, runs=1)
+    bp = experiment.run("bp", lags=_LAGS, **PUBLISHED_BP)
     grey, arima = experiment.run("grey", once=True, shift=False), experiment.run("arima", once=True, seasonal=False)
     experiment.run("lrsd-bpmf", "temporal prior")
     return Outcome(

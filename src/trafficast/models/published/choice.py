@@ -67,7 +67,7 @@ class InputChoice(SeriesModel):
         cycles = [cycle for cycle in (step.per_day, step.season) if cycle > 1]
         if self.selection == "none":
             lags = [*range(1, 5 if step.per_day > 1 else 3)]
-            lags += [cycle + extra for cycle in cycles if length >= 2.5 * cycle for extra in (0, 1)]
+            lags += [cycle + extra for cycle in cycles if length >= 2 * cycle + 6 for extra in (0, 1)]
         else:
             longest = [cycle for cycle in cycles if length >= 1.4 * cycle + 8][-1:]
             lags = [*range(1, 5), *(cycle + extra for cycle in longest for extra in range(-2, 3))]

@@ -45,7 +45,7 @@ class Grey(SeriesModel):
 
     def _curve(self, windows: Floats, ahead: int) -> Floats:
         shift = grey.least_shift(windows) * (self.shift | (windows.min(-1, keepdims=True) <= 0))
-        return grey.curve(windows + shift, ahead) - shift
+        return np.asarray(grey.curve(windows + shift, ahead) - shift)
 
 
 def _windows(state: State, series: Series, origins: Ints) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from trafficast.models.model import State
 from trafficast.models.per_series import Series
 from trafficast.models.published.cycles import end_of, row_at
-from trafficast.models.published.lagged import LagModel, Stepper, without_closed
+from trafficast.models.published.lagged import LagModel, Stepper, Strategy, without_closed
 from trafficast.models.published.sources import Source
 from trafficast.models.settings import setting
 from trafficast.numerics.arrays import Floats, Ints
@@ -24,6 +24,10 @@ class Kalman(LagModel):
     name: ClassVar[str] = "kalman"
     drift: float = setting(1e-4, "The variance of a weight's change in one slot, over that of the noise.", 0, 1)
 
+    @property
+    def strategies(self) -> tuple[Strategy, ...]:
+        return ("rolling",)  # the filter only runs forward, so it cannot try others on its training rows
+
     def learn_rows(self, samples: Samples, series: Series, rng: np.random.Generator) -> State:
         inputs, targets = _with_constant(samples.inputs), samples.targets[:, 0]
         noise = max(float(np.var(targets - inputs @ np.linalg.lstsq(inputs, targets)[0])), 1e-12)
@@ -34,8 +38,9 @@ class Kalman(LagModel):
     def steppers(self, state: State, series: Series, origins: Ints) -> list[Stepper]:
         rows = np.arange(row_at(series.flows, state["until"]), origins[-1])
         targets = Source(**state["sources"][0]).scaled(without_closed(series, state["closed"]))
-        inputs = _with_constant(self.inputs(state, series, rows))
-        path = self._filter(state["weights"], state["covariance"], state["noise"], inputs, targets[rows])[0]
+        inputs, level = self.inputs(state, series, rows)
+        learned = _with_constant(inputs), targets[rows] - level[:, 0]
+        path = self._filter(state["weights"], state["covariance"], state["noise"], *learned)[0]
         weights = path[np.searchsorted(rows, origins)]
         ceiling = np.maximum(np.fmax.accumulate(np.nan_to_num(targets))[origins - 1, None], 1) * _MOST_SCALED
         return [lambda inputs: np.minimum((_with_constant(inputs) * weights).sum(1, keepdims=True), ceiling)]

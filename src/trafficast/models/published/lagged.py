@@ -8,12 +8,14 @@ from typing import Literal
 import numpy as np
 
 from trafficast.errors import InputError
+from trafficast.flows.flows import rows_of
 from trafficast.flows.service import Service
-from trafficast.models.model import State
+from trafficast.models.model import State, spread_over
 from trafficast.models.per_series import CannotFitError, Series
 from trafficast.models.published.choice import InputChoice
 from trafficast.models.published.sources import Scaling, Source, Timeline
 from trafficast.models.settings import setting
+from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints, Mask
 from trafficast.numerics.samples import Samples
 from trafficast.numerics.wavelets import Denoiser
@@ -23,6 +25,9 @@ Stepper = Callable[[Floats], Floats]
 """From inputs to outputs, both by origin. It is called once for each step ahead, in order."""
 
 _LEAST_TARGETS = 6
+_TRIAL_ORIGINS = 24
+_RECENT_DAYS = 84
+_STRAY_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,9 @@ class LagModel(InputChoice):
     levels: int = setting(3, "The denoiser's levels of detail.", 1, 10)
     window: int = setting(256, "The values before each origin that are denoised.", 8, 2048)
     scaling: Scaling = setting("symmetric", "To -1..1, or to 0..1 with room for growth.")
+    relative: bool | None = setting(
+        None, "Work from the mean of the own lags, so as to follow a trend; none does for daily and coarser data."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -54,8 +62,9 @@ class LagModel(InputChoice):
         """One for each of the runs whose forecasts are averaged."""
 
     @property
-    def strategy(self) -> Strategy:
-        return "rolling"
+    def strategies(self) -> tuple[Strategy, ...]:
+        """How to reach beyond one step. Of several, the one that does best on the latest rows serves."""
+        return "rolling", "single-step"
 
     @property
     def lead(self) -> int:
@@ -77,34 +86,60 @@ class LagModel(InputChoice):
             Source.learn(Series(series.flows, column), lags[column], self.scaling, self.window, 2 * self.rows)
             for column in lags
         ]
-        state = {"sources": [vars(source) for source in learned], "closed": closed}
+        relative = series.flows.step.per_day < 2 if self.relative is None else self.relative
+        state: State = {
+            "relative": relative,
+            "sources": [vars(source) for source in learned],
+            "closed": closed,
+            "mode": self.strategies[0],
+        }
         rows = np.unique(np.maximum(targets[:, None] - np.arange(self.lead + 1), first))
-        outputs = np.arange(horizon if self.strategy == "multi-step" else 1)
+        outputs = np.arange(horizon if state["mode"] == "multi-step" else 1)
         wanted = learned[0].scaled(np.pad(counted, (0, horizon), constant_values=np.nan)[rows[:, None] + outputs])
         if np.isnan(wanted).all(0).any():
             raise CannotFitError("its history is too short for one output for each step ahead")
-        samples = Samples(self.inputs(state, series, rows), wanted, np.diff(rows, prepend=-2) > 1)
+        inputs, level = self.inputs(state, series, rows)
+        # Forecasts settle a recurrent state from zero. Trained in one run, a net may never learn to start there.
+        breaks = (np.diff(rows, prepend=-2) > 1) | (np.arange(len(rows)) % (2 * self.lead or 1) == 0)
+        samples = Samples(inputs, wanted - level, breaks)
         state |= self.learn_rows(samples, series, rng)
+        if len(self.strategies) > 1 and horizon > min(lags[series.column]):
+            state["mode"] = self._best_strategy(state, series, targets, horizon)
         return state | {"remark": "; ".join(filter(None, [remark, state.get("remark")]))}
 
     def predict_series(self, state: State, series: Series, origins: Ints, horizon: int) -> Floats:
         own, timelines = Source(**state["sources"][0]), self._timelines(state, series, origins, horizon)
         shut = _shut(state["closed"], series, horizon)[origins[:, None] + np.arange(horizon)]
-        zero, runs = own.scaled(0), []
+        zero = own.scaled(0)
+        runs: list[Floats] = []
         for stepper in self.steppers(state, series, origins):
-            if self.strategy == "multi-step":
-                runs.append(stepper(np.hstack([line.inputs() for line in timelines])))
+            if state["mode"] == "multi-step":
+                inputs, level = _inputs(timelines, 0, state["relative"])
+                runs.append(level + stepper(inputs))
                 continue
-            forecast = timelines[0].future if self.strategy == "rolling" else np.empty(shut.shape)
+            forecast = timelines[0].future if state["mode"] == "rolling" else np.empty(shut.shape)
             for step in range(horizon):
-                output = stepper(np.hstack([line.inputs(step) for line in timelines]))[:, 0]
+                inputs, level = _inputs(timelines, step, state["relative"])
+                output = (level + stepper(inputs))[:, 0]
                 forecast[:, step] = np.where(shut[:, step], zero, np.maximum(output, zero))
             runs.append(forecast.copy())
         return np.where(shut, 0, own.offset + own.unit * np.mean(runs, 0))
 
-    def inputs(self, state: State, series: Series, rows: Ints) -> Floats:
-        """Row x input: what is known just before each of these rows."""
-        return np.hstack([line.inputs() for line in self._timelines(state, series, rows, 1)])
+    def inputs(self, state: State, series: Series, rows: Ints) -> tuple[Floats, Floats]:
+        """What is known just before each of these rows, and the level from which its target is measured."""
+        return _inputs(self._timelines(state, series, rows, 1), 0, state["relative"])
+
+    def _best_strategy(self, state: State, series: Series, targets: Ints, horizon: int) -> Strategy:
+        """A net that was trained for one step can drift far when fed its own forecasts, so try that first."""
+        origins = targets[spread_over(len(targets) // 2, len(targets), _TRIAL_ORIGINS)]
+        actual = rows_of(series.y, origins[:, None] + np.arange(horizon))
+
+        def error(mode: Strategy) -> float:
+            return float(
+                np.nanmean(np.abs(self.predict_series(state | {"mode": mode}, series, origins, horizon) - actual))
+            )
+
+        return min(self.strategies, key=error)
 
     def _timelines(self, state: State, series: Series, origins: Ints, horizon: int) -> list[Timeline]:
         denoiser = self._denoiser()
@@ -114,14 +149,26 @@ class LagModel(InputChoice):
         return None if self.denoiser == "none" else Denoiser(self.denoiser, self.shrinkage, self.wavelet, self.levels)
 
 
+def _inputs(timelines: list[Timeline], step: int, relative: bool) -> tuple[Floats, Floats]:
+    blocks = [line.inputs(step) for line in timelines]
+    levels = [block.mean(1, keepdims=True) * relative for block in blocks]
+    return np.hstack([block - level for block, level in zip(blocks, levels, strict=True)]), levels[0]
+
+
 def closed_slots(series: Series) -> Mask:
-    """Kind of day x slot."""
-    return Service.infer(series.flows.select([series.id])).closed[..., 0]
+    """Kind of day x slot: the closed slots, and those that are shut but for a stray count, such as a metro's nights."""
+    flows = series.flows.select([series.id])
+    closed = Service.infer(flows).closed[..., 0]
+    if flows.step.per_day < 2:
+        return closed
+    days = flows.clock().fold(flows.values)[-_RECENT_DAYS:, :, 0]
+    mostly_empty = (days == 0).sum(0) >= np.maximum((days > 0).sum(0), 3)
+    return np.asarray(closed | (mostly_empty & (gaps.mean(days) <= _STRAY_SHARE * gaps.mean(days, (0, 1)))))
 
 
 def without_closed(series: Series, closed: Mask) -> Floats:
-    """The series without the zeros of closed slots, which would flatter any fit."""
-    return np.where(_shut(closed, series, 0) & (series.y == 0), np.nan, series.y)
+    """The series without its closed slots, whose zeros would flatter any fit."""
+    return np.where(_shut(closed, series, 0), np.nan, series.y)
 
 
 def _shut(closed: Mask, series: Series, ahead: int) -> Mask:

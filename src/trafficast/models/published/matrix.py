@@ -98,7 +98,8 @@ class LrsdBpmf(Bpmf):
     def _learn(self, matrix: Floats, lags: list[int], rng: np.random.Generator) -> State:
         state = super()._learn(matrix, [], rng)
         parts = self.parts(state, matrix)
-        low_rank, sparse = self._sample(parts.low_rank, lags, rng), self._sample(parts.sparse, [], rng)
+        # Weekends are rare enough to land in the sparse part, so it needs the temporal prior as well.
+        low_rank, sparse = (self._sample(part, lags, rng) for part in (parts.low_rank, parts.sparse))
         return state | {"low_rank": low_rank, "sparse": sparse}
 
     def _expected(self, state: State, matrix: Floats, rows: int) -> Floats:

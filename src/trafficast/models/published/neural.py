@@ -22,7 +22,7 @@ Trainer = Literal["lm", "gdx"]
 _SETTLING_ROWS = 64
 _MOST_JACOBIAN_CELLS = 20_000_000
 _MOST_LM_WEIGHTS = 1500
-_GDX_PATIENCE = 100  # momentum overshoots for tens of epochs at a time
+_LM_PATIENCE, _GDX_PATIENCE = 6, 100  # momentum overshoots for tens of epochs at a time
 _TRIAL_ROWS, _TRIAL_EPOCHS = 1000, 200
 
 
@@ -30,7 +30,9 @@ _TRIAL_ROWS, _TRIAL_EPOCHS = 1000, 200
 class NetModel(LagModel):
     net: Net = setting("elman", "The kind of hidden layer.")
     hidden: int | None = setting(10, "Hidden units; none tries sqrt(inputs + outputs) plus 0 to 10.", 1, 200)
-    mode: Strategy = setting("rolling", "Feed forecasts back; use observed inputs only; or one output a step.")
+    mode: Strategy | None = setting(
+        None, "Feed forecasts back, never do so, or give each step an output; none tries the first two."
+    )
     runs: int = setting(1, "Nets whose forecasts are averaged.", 1, 1000)
     start: Start = setting("random", "Where the starting weights come from.")
     population: int = setting(30, "GA: chromosomes.", 2, 10_000)
@@ -46,11 +48,11 @@ class NetModel(LagModel):
     epochs: int = setting(1000, "The most epochs of training.", least=0)
     goal: float = setting(0.0, "Stop at this mean squared error of the scaled values.", least=0)
     validation: float = setting(0.15, "The share of the latest rows held out to stop training.", 0, 0.5)
-    patience: int = setting(6, "Stop after this many epochs without a better validation error.", least=1)
+    patience: int | None = setting(None, "Epochs to wait for a better validation error; none is 6 for lm, else 100.", 1)
 
     @property
-    def strategy(self) -> Strategy:
-        return self.mode
+    def strategies(self) -> tuple[Strategy, ...]:
+        return (self.mode,) if self.mode else super().strategies
 
     @property
     def lead(self) -> int:
@@ -72,7 +74,7 @@ class NetModel(LagModel):
         net, settling = self._net(*state["shape"]), []
         if self.lead:
             rows, which = np.unique(np.maximum(origins - np.arange(self.lead, 0, -1)[:, None], 0), return_inverse=True)
-            settling = list(self.inputs(state, series, rows)[which])
+            settling = list(self.inputs(state, series, rows)[0][which])
 
         def stepper(weights: Floats) -> Stepper:
             context: Floats = np.zeros((len(origins), net.hidden))
@@ -109,12 +111,12 @@ class NetModel(LagModel):
     def _train(self, net: nets.Bp, weights: Floats, samples: Samples, validation: Samples | None) -> Floats:
         if self.trainer == "lm" and _small(net, samples):
             residuals, jacobian = (partial(function, samples=samples) for function in (net.residuals, net.jacobian))
-            trainer, patience = trainers.levenberg_marquardt(weights, residuals, jacobian), self.patience
+            trainer, patience = trainers.levenberg_marquardt(weights, residuals, jacobian), _LM_PATIENCE
         else:
             trainer = trainers.momentum_descent(weights, partial(net.error_and_gradient, samples=samples))
-            patience = self.patience if self.trainer == "gdx" else max(self.patience, _GDX_PATIENCE)
+            patience = _GDX_PATIENCE
         check = partial(net.error, samples=validation) if validation else None
-        return trainers.train(trainer, self.epochs, self.goal, check, patience)
+        return trainers.train(trainer, self.epochs, self.goal, check, self.patience or patience)
 
     def _best_size(self, samples: Samples, rng: np.random.Generator) -> int:
         """The published rule, with each size given a short trial on the latest rows."""
@@ -170,7 +172,6 @@ class StElman(NetModel):
     rows: int = 4000
     hidden: int | None = None
     trainer: Trainer = "gdx"
-    patience: int = _GDX_PATIENCE
 
 
 @dataclass(frozen=True)
@@ -183,10 +184,6 @@ class Bp(NetModel):
     net: Net = "bp"
     hidden: int | None = 5
     runs: int = 10
-    trainer: Trainer = "gdx"
-    epochs: int = 500
-    validation: float = 0.0
-    patience: int = _GDX_PATIENCE
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Source:
         return cls(series.column, np.array(lags), offset, unit, window, **vars(Profile.learn(series)))
 
     def scaled(self, values: Floats | float) -> Floats:
-        return (np.asarray(values) - self.offset) / self.unit
+        return np.asarray((values - self.offset) / self.unit)
 
 
 class Timeline:
@@ -55,7 +55,7 @@ class Timeline:
         self._past = source.scaled(usual[: len(flows)] + departures)
         fading = departures[origins - 1, None] * source.persistence ** (steps + 1)
         self.future = source.scaled(usual[origins[:, None] + steps] + fading)
-        self._denoised = np.empty((len(origins), 0))
+        self._denoised: Floats = np.empty((len(origins), 0))
         near = source.lags[source.lags <= min(source.window, _MOST_DENOISED_LAG)]
         if denoiser and len(near):
             self._denoised = denoiser.causal(self._past, origins, source.window, int(near.max()))
@@ -63,7 +63,7 @@ class Timeline:
     def inputs(self, step: int = 0) -> Floats:
         """Origin x lag: the inputs for the forecast of this step."""
         offsets = step - self._lags
-        inputs = self._past[np.clip(self._origins[:, None] + offsets, 0, len(self._past) - 1)]
+        inputs: Floats = self._past[np.clip(self._origins[:, None] + offsets, 0, len(self._past) - 1)]
         ahead = offsets >= 0
         near = ~ahead & (offsets >= -self._denoised.shape[1])
         inputs[:, ahead], inputs[:, near] = self.future[:, offsets[ahead]], self._denoised[:, offsets[near]]

@@ -56,14 +56,14 @@ class Arima(_OnDepartures):
         from statsmodels.tsa.arima.model import ARIMA
 
         state, x, unit = self._training(series, self.seasonal)
-        d = self.order[1] if self.order else int(np.diff(x).var() < x.var())
-        mean = 0 if d else x.mean()
-        w = np.diff(x, d) - mean
+        # Over months a level moves for good, which one-step errors, and so the AIC, barely show.
+        differences = (0, 1) if series.flows.step.per_day else (int(np.diff(x).var() < x.var()),)
         ar = ma = np.zeros(0)
         with warnings.catch_warnings(action="ignore"):  # of slow convergence, about which a user can do nothing
-            p, q, start = (self.order[0], self.order[2], None) if self.order else _best_order(w)
+            (p, d, q), start = (self.order, None) if self.order else _best_order(x, differences)
+            mean = 0 if d else x.mean()
             if p or q:
-                model = ARIMA(w, order=(p, 0, q), trend="n", concentrate_scale=True)
+                model = ARIMA(np.diff(x, d) - mean, order=(p, 0, q), trend="n", concentrate_scale=True)
                 ar, ma = np.split(model.fit(start, return_params=True), [p])
         polynomial = np.convolve(np.r_[1, -ar], np.poly(np.ones(d)))  # with the differencing multiplied in
         return state | {"order": [p, d, q], "mean": mean * unit, "ar": -polynomial[1:], "ma": ma}
@@ -131,18 +131,19 @@ class Ets(_OnDepartures):
         return np.array(forecasts)
 
 
-def _best_order(w: Floats) -> tuple[int, int, Floats]:
-    """p and q of the least AIC, with rough coefficients. Regressions stand in for sixteen likelihood fits."""
+def _best_order(x: Floats, differences: tuple[int, ...]) -> tuple[tuple[int, ...], Floats]:
+    """The order of least AIC, with rough coefficients. Regressions stand in for 32 likelihood fits."""
     from scipy.signal import lfilter
     from statsmodels.tsa.arima.estimators.hannan_rissanen import hannan_rissanen
 
-    count = len(w) - _MOST_ORDER
-    least, best = np.inf, (0, 0, np.zeros(0))
-    for p, q in product(range(min(_MOST_ORDER, len(w) // 8) + 1), repeat=2):
+    count, orders = len(x) - _MOST_ORDER - 1, range(min(_MOST_ORDER, len(x) // 8) + 1)
+    least, best = np.inf, ((0, 1, 0), np.zeros(0))
+    for p, d, q in product(orders, differences, orders):
+        w = np.diff(x) if d else x - x.mean()
         with suppress(ValueError):  # an order that cannot be estimated is no candidate
             found = hannan_rissanen(w, p, q, demean=False, unbiased=False)[0]
-            errors = lfilter(found.ar_poly.coef, found.ma_poly.coef, w)[_MOST_ORDER:]
-            aic = count * np.log(errors @ errors / count) + 2 * (p + q + 1)
+            errors = lfilter(found.ar_poly.coef, found.ma_poly.coef, w)[-count:]
+            aic = count * np.log(errors @ errors / count) + 2 * (p + q + 1 - d)
             if aic < least and found.is_stationary and found.is_invertible:
-                least, best = aic, (p, q, np.r_[found.ar_params, found.ma_params])
+                least, best = aic, ((p, d, q), np.r_[found.ar_params, found.ma_params])
     return best
