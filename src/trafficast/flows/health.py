@@ -135,14 +135,16 @@ def _mark_whole_series(states: Codes, flows: Flows, absent: Mask, positive: Mask
         column, seen = states[:, at], ~absent[:, at]
         if lowest[at] == highest[at] >= 0 and np.count_nonzero(seen) >= _FLAT:
             column[seen] = State.STUCK if highest[at] else State.DEAD
-        # The screen knows only the past year, and no months: a stop may be older, or in coarser data.
-        zeros = end[at] - ceases[at]
-        if ceases[at] and zeros >= long and zeros > 2 * _longest_lull(positive[begins[at] : ceases[at], at]):
-            column[ceases[at] :][values[ceases[at] :, at] == 0] = State.STOPPED
         start = first[at]
-        if begins[at] - start >= long and column[start : begins[at]].max() == State.STOPPED:
-            start = begins[at]  # zeros until it was switched on
-        if start >= max(step.per_day, 3) and (column[:start] >= State.MISSING).sum() > start // 4:
+        leading, trailing = begins[at] - start, end[at] - ceases[at]  # slots without flow
+        if ceases[at] and max(leading, trailing) >= long:
+            unusual = max(long, 2 * _longest_lull(positive[begins[at] : ceases[at], at]) + 1)
+            start = begins[at] if leading >= unusual else start
+            if trailing >= unusual:  # the screen knows only the past year, and no months
+                column[ceases[at] :][values[ceases[at] :, at] == 0] = State.STOPPED
+        if start > first[at] or (
+            start >= max(step.per_day, 3) and (column[:start] == State.MISSING).sum() > start // 4
+        ):
             column[:start] = State.NOT_IN_SERVICE
         if rows - end[at] >= long or not end[at]:
             column[end[at] :] = State.NOT_IN_SERVICE

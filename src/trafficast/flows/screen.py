@@ -76,8 +76,9 @@ class Screen:
         flowing = tally(clock, sane)
         usual = gaps.ratio(tally(clock, np.where(sane, values, 0)), flowing)
         level = gaps.zero_filled(gaps.mean(usual, (0, 1)))
-        for at in np.flatnonzero(~positive[-1] & (zero.any(0))):  # a closure under way must not become the norm
-            zero[len(zero) - positive[::-1, at].argmax() :, at] = False
+        # Zeros before a series began, or since it stopped, must not become the norm.
+        for at in np.flatnonzero(~(positive[0] & positive[-1]) & zero.any(0)):
+            zero[: positive[:, at].argmax(), at] = zero[len(zero) - positive[::-1, at].argmax() :, at] = False
         empty = tally(clock, zero)
         active = flowing > empty
         active[HOLIDAY] = False
@@ -85,7 +86,7 @@ class Screen:
         busy = active & (usual >= np.fmax(many, 0.25 * level)) & ~_fringe(flowing, empty, history.step.covering(HOUR))
         chances = busy[clock.kind[1:], clock.slot[1:]] & positive[:-1]
         steady = (chances & zero[1:]).sum(0) <= 1 + 0.02 * chances.sum(0)
-        by_chance = gaps.ratio(many * active.sum((0, 1)), np.where(active, usual, 0).sum((0, 1)), np.inf)
+        by_chance = many * gaps.ratio(active.sum((0, 1)), np.where(active, usual, 0).sum((0, 1)), np.inf)
         patience = np.fmax(np.maximum(active.sum(1).max(0), 3), 2 * by_chance)
         patience = np.fmax(patience, 2 * _usual_lull(zero, active[clock.kind, clock.slot]))
         restless = np.where(varies, np.fmax(many, 0.1 * level), np.inf)

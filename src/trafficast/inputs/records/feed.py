@@ -21,7 +21,7 @@ from trafficast.numerics.arrays import Floats, Ints, Mask
 _LONGEST_YEARS = 30
 _YEAR = 366 * 1440  # minutes
 _STRAY = 0.001  # so small a share of the records, over a year from the rest, is a wrong date
-_MANY = 12  # so many records do not stay away by chance
+_SURE = 7.0  # minus the log of the chance that luck leaves such a silence anywhere in the records
 _CROWD = 3  # records a minute, from which a sudden silence speaks for itself
 _TOLERATED = 0.1  # of a slot's records may be lost
 _BLOCK = 15  # minutes
@@ -112,7 +112,7 @@ class Feed:
         if closes:
             nearby = np.where(np.isnan(usual[at]) & (hour[at] >= 7) & (hour[at] < 22), nearby, 0)
         guess = np.fmax(usual[at], np.where(np.isnan(usual[at]) | (nearby >= _CROWD), nearby, 0))
-        guess *= silent.spread(silent.reduce(np.add, guess) >= _MANY)
+        guess *= silent.spread(silent.reduce(np.add, guess) >= _SURE + np.log(max(heard.sum(), 100)))
         # A guess from one or two vessels nearby can blank an empty slot, but not one that holds their records.
         sure = np.where(np.isnan(usual[at]) & (nearby < _CROWD), 0, guess)
         seen = np.bincount(row[within], heard[within], rows)

@@ -77,7 +77,7 @@ def layout_of(kind: str, header: list[str], roles: Mapping[str, bool], named: Co
     for role in [role for role in roles if role not in columns]:
         taken = {name for names in columns.values() for name in names}
         found = _narrowed(role, [name for name in header if name not in taken and _MEANINGS[role].means(name)])
-        split = role == "time" and len(found) == 2 and not CLOCK.within(found[0]) and CLOCK.means(found[1])
+        split = role == "time" and len(found) == 2 and not CLOCK.within(found[0]) and CLOCK.within(found[1])
         if len(found) == 1 or split:
             columns[role] = found
         elif found and role != "card":

@@ -54,9 +54,7 @@ def count_registers(source: Any, counting: Counting) -> Counted:
     if steps.is_empty():
         raise InputError("No device has two readings, so nothing can be counted. Give more rows, or check --device.")
     rates = (steps["reading"].abs() / steps["time"]).to_numpy()
-    fastest = (
-        max(_FASTEST, 10 * float(np.quantile(rates[rates > 0], 0.75, method="lower"))) if rates.any() else _FASTEST
-    )
+    fastest = max(_FASTEST, 30 * float(np.quantile(rates[rates > 0], 0.5, method="lower"))) if rates.any() else _FASTEST
 
     stations = readings.partition_by("unique_id", as_dict=True)
     values, scaled = slots.zeros(rows, len(stations)), 0
