@@ -59,7 +59,7 @@ class _Watch:
         self.gates, self.areas = [GateWatch(gate, band) for gate in gates], [AreaWatch(area) for area in areas]
         self.shapes = {gate.name: gate.points for gate in gates} | {area.name: area.points for area in areas}
         self.sample = Sample(np.concatenate(list(self.shapes.values())))
-        self.last = np.empty((0, 3))
+        self.last: Floats = np.empty((0, 3))
         self.heard: list[tuple[int, Any]] = []  # for each batch: its first minute, and the vessels heard in each
         self.latest = -np.inf
 
@@ -71,7 +71,7 @@ class _Watch:
         """False if a batch reaches back before the end of the last."""
         for positions in batches:
             self.last = grown(self.last, len(self.fleet.numbers), np.nan)
-            points, starts = tracks.by_vessel(*map(_frozen, positions), self.last)
+            points, starts = tracks.by_vessel(self.last, *map(_frozen, positions))
             del positions  # memory holds one file at a time
             if not self._advance(points, starts):
                 return False
@@ -138,7 +138,7 @@ class _Watch:
         ids = [":".join([place, *[CLASSES[kind]] * self.by_class, ending]) for place, kind, ending in series]
         values = slots.zeros(rows, len(ids))
         for key, part in tally.partition_by("place", "kind", "ending", as_dict=True).items():
-            values[:, series.index(key)] = np.bincount(part["slot"] - first, part["count"], rows)  # type: ignore[arg-type]
+            values[:, series.index(key)] = np.bincount(part["slot"] - first, part["count"], rows)
 
         heard = np.zeros_like(feed.counts)
         for minute, vessels in self.heard:

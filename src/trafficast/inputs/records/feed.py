@@ -41,25 +41,26 @@ class Feed:
 
     def add(self, records: Records) -> None:
         self.remarks += records.remarks
-        time, timed = records.time, records.time != NO_TIME
-        self.drop("no time", ~timed)
-        if not timed.any():
+        taken = np.bincount(records.codes, minlength=len(records.stamps))
+        self.drop("no time", int(taken[records.stamps == NO_TIME].sum()))
+        used = np.flatnonzero((records.stamps != NO_TIME) & (taken > 0))
+        if not len(used):
             return
+        time, taken = records.stamps[used], taken[used]
         if self._ends and bool(self.zone) != bool(records.zone):
             raise InputError(
                 f"Only some files' stamps have a UTC offset ({records.table.scan.name}). Write them all alike."
             )
         self.zone, self.localised = self.zone or records.zone, self.localised or records.localised
-        ends = (time.argmin() if timed.all() else np.where(timed, time, time.max()).argmin(), time.argmax())
-        known = self._ends + [(int(time[at]), records.table.place(int(at))) for at in ends]
+        rows = {int(time[at]): int((records.codes == used[at]).argmax()) for at in (time.argmin(), time.argmax())}
+        known = self._ends + [(when, records.table.place(row)) for when, row in rows.items()]
         self._ends = [min(known), max(known)]
-        minutes = (time if timed.all() else time[timed]) // MINUTE
+        minutes = time // MINUTE
         first, last = (at // MINUTE for at, _ in self._ends)
         if last - first > _LONGEST_YEARS * _YEAR:
-            usual = self.first + self.counts.argmax() if self.counts.sum() > len(minutes) else np.median(minutes)
-            raise self._stray(late=last - usual > usual - first)
-        minutes -= first
-        counts = np.bincount(minutes, minlength=last - first + 1)
+            usual = self.first + self.counts.argmax() if self.counts.sum() > taken.sum() else np.median(minutes)
+            raise self._stray(late=bool(last - usual > usual - first))
+        counts = np.bincount(minutes - first, taken, last - first + 1).astype(np.int64)
         if len(self.counts):
             counts[self.first - first :][: len(self.counts)] += self.counts
         self.first, self.counts = first, counts
@@ -85,7 +86,7 @@ class Feed:
         hours = Slots(Step(HOUR), self.zone)
         numbers = hours.numbers((self.first + np.arange(len(self.counts))) * MINUTE)
         hourly = np.bincount(numbers - numbers[0], self.counts)
-        return day_start(Flows(hourly[:, None], ("feed",), hours.grid(int(numbers[0]))))
+        return day_start(Flows(hourly[:, None].astype(float), ("feed",), hours.grid(int(numbers[0]))))
 
     def failed(self, slots: Slots, shortest: int, closes: bool, counts: Ints | None = None) -> Mask:
         """The slots of `span` that lost too many records to silences of at least `shortest` minutes.
@@ -133,7 +134,7 @@ class Feed:
         grid = Slots(Step(60 * _BLOCK), self.zone).grid((self.first - lead) // _BLOCK)
         clock = Clock.of(grid, Calendar(), len(blocks))
         days, weekday = clock.fold(blocks[:, None])[..., 0], clock.days.weekday
-        empty = ~(days > 0).any(1)
+        empty = np.count_nonzero(days > 0, 1) == 0
         whole = empty & ~np.isnan(days).any(1)
         days[empty] = np.nan
         usual = np.full((7, clock.per_day), np.nan)

@@ -63,7 +63,16 @@ def read_nmea(file: File, timezone: str | None, feed: Feed) -> Records:
     }
     times = (pl.Series(seconds, nan_to_null=True) * SECOND).round().cast(pl.Int64).fill_null(NO_TIME).to_numpy()
     table = Table(Scan(file.name, pl.LazyFrame()), pl.DataFrame(), lines.astype(np.int64))
-    return Records(table, Layout("NMEA", "ais", {}), times, timezone or "UTC", False, names, {"lon": lon, "lat": lat})
+    return Records(
+        table,
+        Layout("NMEA", "ais", {}),
+        times,
+        np.arange(len(times)),
+        timezone or "UTC",
+        False,
+        names,
+        {"lon": lon, "lat": lat},
+    )
 
 
 def _messages(file: File, feed: Feed) -> Iterator[tuple[int, float, Any]]:

@@ -36,7 +36,7 @@ class GateWatch:
         self.gate, self.band = gate, float(band)
         self.middle = gate.points.mean(0)
         self.metres = tracks.DEGREE * np.array([np.cos(np.radians(self.middle[1])), 1])
-        self.state = np.zeros((0, 5))
+        self.state: Floats = np.zeros((0, 5))
         self.found = [np.empty((0, 5))]
 
     def add(self, fixes: Fixes, vessels: int) -> None:
@@ -98,7 +98,8 @@ class Sample:
     def add(self, fixes: Fixes) -> None:
         if self.room <= 0:
             return
-        near = np.flatnonzero(np.abs(fixes.points[:, 2] - self.middle[1]) < self.reach)[: 100 * _SAMPLE]
+        lat = fixes.points[:, 2]
+        near = np.flatnonzero((lat > self.middle[1] - self.reach) & (lat < self.middle[1] + self.reach))[: 20 * _SAMPLE]
         east = (fixes.points[near, 1] - self.middle[0] + 180) % 360 - 180
         near, east = near[np.abs(east) < 2 * self.reach], east[np.abs(east) < 2 * self.reach]
         piece = np.cumsum((np.diff(near, prepend=-2) > 1) | (fixes.link[near] != tracks.FOLLOWS))

@@ -16,7 +16,7 @@ from trafficast.inputs.columns import Coded
 from trafficast.inputs.records.feed import Feed
 from trafficast.inputs.records.layouts import is_mmsi
 from trafficast.inputs.records.nmea import is_nmea, read_nmea
-from trafficast.inputs.records.reading import NO_TIME, Counting, Records, parts_of, read_records
+from trafficast.inputs.records.reading import Counting, Records, parts_of, read_records
 from trafficast.inputs.sources import unpacked
 from trafficast.numerics.arrays import Floats, Ints, Mask
 
@@ -60,7 +60,7 @@ class Fleet:
         """The records that are a vessel's position. The others are counted by reason."""
         feed.add(records)
         ids, (lon, lat) = records.names["vessel"], (records.numbers[role] for role in ("lon", "lat"))
-        names, kept = ids.values, records.time != NO_TIME
+        names, kept = ids.values, records.timed()
 
         def drop(reason: str, rows: Mask) -> None:
             if rows.any():
@@ -68,8 +68,8 @@ class Fleet:
                 kept[rows] = False
 
         def drop_matching(reason: str, cells: Coded, pattern: str) -> None:
-            if (matching := cells.values.fill_null("").str.contains(pattern)).any():
-                drop(reason, matching.to_numpy()[cells.codes])
+            if (rows := cells.where(cells.values.fill_null("").str.contains(pattern))) is not None:
+                drop(reason, rows)
 
         if transmitter := records.names.get("transmitter"):
             drop_matching("shore station", transmitter, "(?i)base station")
@@ -83,7 +83,7 @@ class Fleet:
         drop("position not available", ~on_globe)
 
         numbers = np.array([self.numbers.setdefault(name, len(self.numbers)) for name in names.fill_null("")], np.int32)
-        vessel = numbers[ids.codes]
+        vessel = numbers.take(ids.codes)
         vessel[~kept] = -1
         self.classes = np.pad(self.classes, (0, len(self.numbers) - len(self.classes)))
         if types := records.names.get("ship_type"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,13 @@ import polars as pl
 
 from trafficast.errors import InputError
 from trafficast.flows.step import HOUR, Step
-from trafficast.inputs.columns import Coded, plain
+from trafficast.inputs.columns import Coded, coded_text, plain
 from trafficast.inputs.containers import Scan, scans
 from trafficast.inputs.records.layouts import Columns, Layout, layout_of
 from trafficast.inputs.sources import expand
 from trafficast.inputs.tables import Table
 from trafficast.inputs.times import times
-from trafficast.numerics.arrays import Floats, Ints
+from trafficast.numerics.arrays import Floats, Ints, Mask
 from trafficast.progress import tracked
 
 NO_TIME = np.iinfo(np.int64).min
@@ -41,16 +41,25 @@ class Counting:
 
 @dataclass(frozen=True)
 class Records:
-    """One file's rows. `time` is NO_TIME where blank."""
+    """One file's rows. Each has one of the `stamps`, which are NO_TIME where blank."""
 
     table: Table  # its rows' places and remarks; the cells are in the fields below
     layout: Layout
-    time: Ints
+    stamps: Ints
+    codes: Ints
     zone: str | None
     localised: bool  # the stamps were on the wall clock, so an hour that it repeats cannot be told apart
     names: dict[str, Coded]
     numbers: dict[str, Floats]
     cards: Ints | None = None  # hashes: the numbers themselves are never kept
+
+    @cached_property
+    def time(self) -> Ints:
+        return self.stamps.take(self.codes)
+
+    def timed(self) -> Mask:
+        timed = self.stamps != NO_TIME
+        return np.ones(len(self.codes), bool) if timed.all() else timed[self.codes]
 
     @property
     def remarks(self) -> list[str]:
@@ -77,26 +86,31 @@ def read_records(part: Any, kind: str, roles: Mapping[str, bool], counting: Coun
 
 def _read(scan: Scan, layout: Layout, counting: Counting) -> Records:
     schema = scan.lazy.collect_schema()
-    compact = {name: _compact(role, name, schema[name]) for role, names in layout.columns.items() for name in names}
+    compact = {
+        name: _compact(role, name, schema[name], scan.decimal)
+        for role, names in layout.columns.items()
+        for name in names
+    }
     try:  # a clean file is made compact as it is scanned, so its text is never held
-        return _parsed(
-            Table(scan, scan.lazy.select(**compact).collect(engine="streaming"), remarks=scan.remarks), layout, counting
-        )
+        frame = scan.lazy.select(**compact).collect(engine="streaming")
+        return _parsed(Table(scan, _without_ending(frame), remarks=scan.remarks), layout, counting)
     except (pl.exceptions.PolarsError, InputError):
         return _parsed(Table.read(scan, list(compact)), layout, counting)
 
 
-def _compact(role: str, name: str, dtype: pl.DataType) -> pl.Expr:
+def _without_ending(frame: pl.DataFrame) -> pl.DataFrame:
+    """Blank lines and notes at the end are not records."""
+    filled = frame.tail(100).select(pl.sum_horizontal(pl.all().is_not_null()) > 1).to_series()
+    return frame.head(len(frame) - (filled.reverse().arg_max() or 0))
+
+
+def _compact(role: str, name: str, dtype: pl.DataType, decimal: str | None) -> pl.Expr:
     column = pl.selectors.by_name(name).as_expr()
     if role in _NUMERIC:
-        return column.cast(pl.Float64)
+        return column.cast(pl.Float64) if decimal == "." or role in ("lon", "lat") else column
     if role == "card":
-        return _hashed(column)
-    return column.cast(pl.Categorical(pl.Categories.random())) if dtype == pl.String else column
-
-
-def _hashed(card: pl.Expr) -> pl.Expr:
-    return pl.when(card.is_not_null()).then(card.hash())
+        return pl.when(column.is_not_null()).then(column.hash())
+    return column.cast(coded_text()) if dtype == pl.String else column
 
 
 def _parsed(table: Table, layout: Layout, counting: Counting) -> Records:
@@ -117,22 +131,20 @@ def _parsed(table: Table, layout: Layout, counting: Counting) -> Records:
             with table.locating(*used):
                 numbers[role] = table.numbers(frame[used[0]]).to_numpy()
         elif role == "card":
-            cards = frame.select(_hashed(pl.col(used[0])).fill_null(0)).to_series().to_numpy()
+            card = frame[used[0]]
+            hashes = card if card.dtype == pl.UInt64 else card.hash().set(card.is_null(), None)
+            cards = hashes.fill_null(0).to_numpy()
         elif role != "time":
             names[role] = reduce(_joined, (_named(table, _coded(frame[name])) for name in used))
     rows = Table(table.scan, frame.clear(), table.kept, table.remarks)
-    return Records(rows, layout, time[codes], zone, localised, names, numbers, cards)
+    return Records(rows, layout, time, codes, zone, localised, names, numbers, cards)
 
 
 def _coded(column: pl.Series) -> Coded:
-    """A column that the scan made categorical is coded already; a time needs no coding."""
+    """A column of times needs no parsing, and so gains nothing from being coded."""
     if column.dtype in (pl.Datetime, pl.Date):
         return Coded(column, np.arange(len(column), dtype=np.uint32))
-    if not isinstance(column.dtype, pl.Categorical) or column.dtype.categories.is_global():
-        return Coded.of(column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column)
-    values = column.dtype.categories.to_series().alias(column.name)
-    codes = column.to_physical().fill_null(len(values))
-    return Coded(values.extend_constant(None, 1) if column.null_count() else values, codes.to_numpy())
+    return Coded.of(column)
 
 
 def _stamps(parts: list[Coded], layout: Layout, counting: Counting) -> tuple[pl.Series, Ints]:

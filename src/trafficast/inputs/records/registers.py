@@ -9,7 +9,7 @@ import polars as pl
 from trafficast.errors import InputError
 from trafficast.flows.step import Step
 from trafficast.inputs.records.feed import Feed
-from trafficast.inputs.records.reading import MINUTE, NO_TIME, SECOND, Counting, parts_of, read_records
+from trafficast.inputs.records.reading import MINUTE, SECOND, Counting, parts_of, read_records
 from trafficast.inputs.records.slots import Counted, Slots
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints, Mask
@@ -65,7 +65,7 @@ def count_registers(source: Any, counting: Counting) -> Counted:
         ]
         total, share = _summed(registers, edges)
         enough = share >= _COVERED
-        scaled += np.count_nonzero(enough & (share < 0.999))
+        scaled += int(np.count_nonzero(enough & (share < 0.999)))
         total = np.where(enough, gaps.ratio(total, share), 0)
         if (station["reading"] % 1 == 0).all():  # whole people, with the total kept
             total = np.diff(gaps.running_total(total).round())
@@ -93,7 +93,7 @@ def _readings(source: Any, counting: Counting, feed: Feed) -> pl.DataFrame:
                 raise InputError(f"{records.table.scan.name}: name the registers' columns with --entries and --exits.")
             feed.add(records)
             station, device = (records.names.get(role, records.names["station"]) for role in ("station", "device"))
-            timed = records.time != NO_TIME
+            timed = records.timed()
             feed.drop("no station", timed & station.values.is_null().to_numpy()[station.codes])
             for role, reading in records.numbers.items():
                 table = (

@@ -13,7 +13,7 @@ from trafficast.flows.step import HOUR
 from trafficast.inputs.options import names_in
 from trafficast.inputs.records.feed import Feed
 from trafficast.inputs.records.layouts import is_card
-from trafficast.inputs.records.reading import MINUTE, NO_TIME, SECOND, Counting, Records, parts_of, read_records
+from trafficast.inputs.records.reading import MINUTE, SECOND, Counting, Records, parts_of, read_records
 from trafficast.inputs.records.slots import Counted, Slots
 from trafficast.inputs.words import spaced
 from trafficast.numerics.arrays import Ints, Mask
@@ -80,7 +80,7 @@ def _ways(records: Records, entry: Values, exit: Values, feed: Feed) -> Ints:
         if entry is not None or exit is not None:
             raise InputError("--entry and --exit are values of a column. Name it with --direction.")
         feed.remarks.append("No column tells entries from exits, so every tap is an entry (--direction names one)")
-        return np.zeros(len(records.time), np.uint8)
+        return np.zeros(len(records.codes), np.uint8)
     cells = records.names["direction"]
     given = {"in": entry, "out": exit}
     stated = {text.lower(): _ENDINGS.index(way) for way, texts in given.items() for text in names_in(_text(texts))}
@@ -96,7 +96,7 @@ def _ways(records: Records, entry: Values, exit: Values, feed: Feed) -> Ints:
         raise InputError(f"The column {column} holds {others}. Say which is which with --entry and --exit.")
     if others:
         feed.remarks.append(f"Neither entry nor exit in {column}: {others} (--entry and --exit name values)")
-    return ways[cells.codes]
+    return ways.take(cells.codes)
 
 
 def _text(values: Any) -> Values:
@@ -105,9 +105,9 @@ def _text(values: Any) -> Values:
 
 def _tally(records: Records, way: Ints, width: int, feed: Feed, ways: Counter[int]) -> pl.DataFrame:
     """Taps by `time`, `station` and `way`."""
-    stations, time = records.names["station"], records.time
+    stations, codes = records.names["station"], records.codes
     series = stations.codes * np.uint32(_OTHER + 1) + way
-    kept = time != NO_TIME
+    kept = records.timed()
 
     def drop(reason: str, rows: Mask) -> None:
         feed.drop(reason, rows & kept)
@@ -119,10 +119,9 @@ def _tally(records: Records, way: Ints, width: int, feed: Feed, ways: Counter[in
     if stations.values.null_count():
         drop("no station", stations.values.is_null().to_numpy()[stations.codes])
     if not kept.all():
-        time, series = time[kept], series[kept]
+        codes, series = codes[kept], series[kept]
     size = max(len(stations.values), 1) * (_OTHER + 1)
-    key = time // width
-    key *= size
+    key = (records.stamps // width * size).take(codes)
     key += series
     key, taps = _distinct(key)
     station, way = np.divmod(key % size, _OTHER + 1)
@@ -137,10 +136,11 @@ def _tally(records: Records, way: Ints, width: int, feed: Feed, ways: Counter[in
 
 
 def _distinct(key: Ints) -> tuple[Ints, Ints]:
-    """Like `np.unique` with counts, without a sort where the keys lie close."""
+    """Like `np.unique` with counts, without a sort where the keys lie close. It spoils `key`."""
     if not len(key) or key.max() - (least := key.min()) > 2 * len(key):
         return np.unique(key, return_counts=True)
-    counts = np.bincount(key - least)
+    key -= least
+    counts = np.bincount(key)
     there = np.flatnonzero(counts)
     return there + least, counts[there]
 
@@ -148,9 +148,9 @@ def _distinct(key: Ints) -> tuple[Ints, Ints]:
 def _repeats(records: Records, series: Ints) -> Mask:
     """Rows that repeat a card's tap at the same place in the same second. Coarser stamps cannot tell."""
     repeats = np.zeros(len(series), bool)
-    if records.cards is None or not (records.time[:: len(series) // 1000 + 1] % MINUTE).any():
+    if records.cards is None or not (records.stamps[records.stamps > 0] % MINUTE).any():
         return repeats
-    key = records.time.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    key = pl.Series(records.stamps).hash().to_numpy().take(records.codes)
     key += series
     key ^= records.cards
     ordered = np.sort(key)

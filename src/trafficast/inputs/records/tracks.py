@@ -1,11 +1,13 @@
 """Compiled loops over vessels' tracks. Each vessel's state is kept in arrays, so tracks run on across files."""
 
 import math
+from typing import cast
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 from trafficast.numerics.arrays import Floats, Ints
+from trafficast.numerics.jit import F, kernel
 
 STARTS, FOLLOWS, CARRIED = 0, 1, 2  # a fix begins a track, follows the one before, or is known from earlier files
 DEGREE = 111_195.0  # metres
@@ -14,9 +16,16 @@ _FASTEST = 31.0  # metres a second: 60 knots
 _SLACK = 400.0  # metres, for stamps that are some seconds out
 _LOOK_AHEAD = 3
 
+Fix = tuple[float, float, float]
 
-@njit(cache=True, nogil=True)
-def by_vessel(vessel: Ints, time: Ints, lon: Floats, lat: Floats, last: Floats) -> tuple[Floats, Ints]:
+
+def _helper(function: F) -> F:
+    """Callable from kernels. It must stay in this file, so that Numba's cache notices a change."""
+    return cast(F, register_jitable(function))
+
+
+@kernel
+def by_vessel(last: Floats, vessel: Ints, time: Ints, lon: Floats, lat: Floats) -> tuple[Floats, Ints]:
     """Fixes (seconds, lon, lat) vessel by vessel, and where each vessel's begin. Vessel -1 is left out.
 
     Each vessel's first row is its `last` fix from earlier files, or NaN.
@@ -33,12 +42,13 @@ def by_vessel(vessel: Ints, time: Ints, lon: Floats, lat: Floats, last: Floats) 
     for at in range(len(vessel)):
         who = vessel[at]
         if who >= 0:
-            fixes[free[who], 0], fixes[free[who], 1], fixes[free[who], 2] = time[at] / 1e6, lon[at], lat[at]
+            seconds = time[at] // 1_000_000 + time[at] % 1_000_000 / 1e6  # whole seconds stay exact
+            fixes[free[who], 0], fixes[free[who], 1], fixes[free[who], 2] = seconds, lon[at], lat[at]
             free[who] += 1
     return fixes, starts
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def out_of_order(fixes: Floats, starts: Ints) -> Ints:
     """The vessels whose new fixes are not in order of time."""
     found = np.zeros(len(starts) - 1, np.bool_)
@@ -50,7 +60,7 @@ def out_of_order(fixes: Floats, starts: Ints) -> Ints:
     return np.flatnonzero(found)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def cleaned(fixes: Floats, starts: Ints, last: Floats, longest_gap: float) -> tuple[Ints, Ints, int, int]:
     """Move the sound fixes to the front, and update `last`.
 
@@ -88,7 +98,7 @@ def cleaned(fixes: Floats, starts: Ints, last: Floats, longest_gap: float) -> tu
     return vessel[:kept], link[:kept], duplicates, jumps
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def transits(
     fixes: Floats,
     vessel: Ints,
@@ -117,8 +127,8 @@ def transits(
         if min(y0, y1) > north or max(y0, y1) < south:
             continue
         x0 = _wrapped(fixes[at - 1, 1] - origin[0]) * origin[2]
-        x1 = x0 + _wrapped(fixes[at, 1] - fixes[at - 1, 1]) * origin[2]
-        if min(x0, x1) > east or max(x0, x1) < west:
+        x1 = _wrapped(fixes[at, 1] - origin[0]) * origin[2]
+        if min(x0, x1) > east or max(x0, x1) < west or abs(x1 - x0) > 180 * origin[2]:  # or half the globe away
             continue
         side = _side(line, x0, y0, band)
         if side:
@@ -139,40 +149,37 @@ def transits(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def heard_by_minute(fixes: Floats, link: Ints, first: int, minutes: int) -> Ints:
     """How many vessels were heard in each minute from `first` on."""
     heard = np.zeros(minutes, np.int64)
     before = -1
     for at in range(len(link)):
-        minute = math.floor(fixes[at, 0] / 60) - first
+        minute = math.floor(fixes[at, 0]) // 60 - first
         if link[at] == STARTS or (link[at] == FOLLOWS and minute != before):
             heard[minute] += 1
         before = minute
     return heard
 
 
-Fix = tuple[float, float, float]
-
-
-@njit
+@_helper
 def _fix(fixes: Floats, at: int) -> Fix:
     return fixes[at, 0], fixes[at, 1], fixes[at, 2]
 
 
-@njit
+@_helper
 def _wrapped(degrees: float) -> float:
     return degrees - 360 * math.floor(degrees / 360 + 0.5)
 
 
-@njit
+@_helper
 def _reachable(a: Fix, b: Fix) -> bool:
     reach = ((_FASTEST * abs(b[0] - a[0]) + _SLACK) / DEGREE) ** 2
     east, north = _wrapped(b[1] - a[1]), b[2] - a[2]
-    return east**2 + north**2 <= reach or (east * math.cos(math.radians(a[2]))) ** 2 + north**2 <= reach
+    return bool(east**2 + north**2 <= reach or (east * math.cos(math.radians(a[2]))) ** 2 + north**2 <= reach)
 
 
-@njit
+@_helper
 def _is_jump(fixes: Floats, at: int, end: int, before: Fix) -> bool:
     """Whether a fix that does not follow the one `before` is wrong, rather than the start of a new track."""
     fix = seen = _fix(fixes, at)
@@ -192,13 +199,13 @@ def _is_jump(fixes: Floats, at: int, end: int, before: Fix) -> bool:
     return (returning > 0 or agreeing == 0) if astray else (later > 1 and agreeing == 0)
 
 
-@njit
+@_helper
 def _left(ax: float, ay: float, bx: float, by: float, x: float, y: float) -> float:
     """Positive if the point is to the left of the line from a to b."""
     return (bx - ax) * (y - ay) - (by - ay) * (x - ax)
 
 
-@njit
+@_helper
 def _side(line: Floats, x: float, y: float, band: float) -> float:
     """1 to the left of the nearest leg, -1 to its right, and 0 inside the dead band."""
     nearest, side = np.inf, 0.0
