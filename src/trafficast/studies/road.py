@@ -27,9 +27,12 @@ def _conduct(experiment: Experiment) -> Outcome:
     started.append(experiment.run("ga-elman", **_PUBLISHED))
     plain = [experiment.run("elman", f"{rule} threshold", denoiser=rule, **_PUBLISHED) for rule in _RULES]
     plain.append(experiment.run("elman", **_PUBLISHED))
-    # Ours: the published goal can be met in an epoch or two, which leaves a net little better than its start.
     for name in ROAD.models:
         experiment.run(name, "no goal", **_NET)
+    experiment.remarks.append(
+        "The rows with no goal are not the paper's. They train until the validation error stops falling, "
+        "since the published goal can be met before a net has learned much."
+    )
     columns = [source["column"] for source in method.states[0]["sources"]]
     upstream = ", ".join(experiment.flows.ids[column] for column in columns[1:]) or "none"
     experiment.remarks.append(f"Upstream series: {upstream}")
