@@ -2,8 +2,8 @@
 
     python benchmarks/records.py FOLDER [--rows 10000000] [--days 30] [--kinds taps ais]
 
-The CSV files are generated in FOLDER and kept for the next run. Each measurement is a process of its own, timed
-from after the imports; Numba's import and the loading of its cache count against `count`.
+The CSV files are generated in FOLDER and kept for the next run. Each measurement is a process of its own.
+Start-up (imports, and Numba loading its cache) is timed apart, by doing the same job on a hundred rows first.
 """
 
 import argparse
@@ -70,16 +70,22 @@ def generate(kind, rows, files):
 
 
 def measure(job, kind, files):
-    import trafficast as tc
+    def work(source):
+        if job == "polars":
+            return pl.read_csv(source[0], columns=COLUMNS[kind])
+        import trafficast as tc
 
-    count = tc.count
+        return tc.count(kind, source, "15m", **OPTIONS[kind]).to_polars()
+
+    small = Path(files[0]).with_name(f"{kind}_small.csv")
+    with Path(files[0]).open() as file:
+        small.write_text("".join(file.readline() for _ in range(101)))
+    began = time.perf_counter()
+    work([small])
     wall, cpu = time.perf_counter(), time.process_time()
-    if job == "polars":
-        pl.read_csv(files[0], columns=COLUMNS[kind])
-    else:
-        count(kind, files, "15m", **OPTIONS[kind]).to_polars()
+    work(files)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(json.dumps([time.perf_counter() - wall, time.process_time() - cpu, peak]))
+    print(json.dumps([time.perf_counter() - wall, time.process_time() - cpu, peak, wall - began]))
 
 
 def apart(*arguments):
@@ -95,9 +101,8 @@ def main():
     parser.add_argument("--kinds", nargs="+", default=list(COLUMNS), choices=list(COLUMNS))
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
-    print(
-        "| Records | Job | Seconds | CPU seconds | x Polars | x Polars (CPU) | Peak GB |\n|---|---|---|---|---|---|---|"
-    )
+    print("| Records | Job | Seconds | CPU seconds | x Polars | x Polars (CPU) | Peak GB | Start-up |")
+    print("|---" * 8 + "|")
     for kind in given.kinds:
         files = [given.folder / f"{kind}_{given.rows}_{day:03}.csv" for day in range(given.days)]
         if not all(path.exists() for path in files):
@@ -106,9 +111,9 @@ def main():
         jobs = {"Polars, one file": (base, 1), "count, one file": (one, 1)}
         if given.days > 1:
             jobs[f"count, {given.days} files"] = apart("count", kind, *files), given.days
-        for job, ((wall, cpu, peak), days) in jobs.items():
+        for job, ((wall, cpu, peak, start), days) in jobs.items():
             ratios = f"{wall / days / base[0]:.2f} | {cpu / days / base[1]:.2f}"
-            print(f"| {kind} | {job} | {wall:.2f} | {cpu:.2f} | {ratios} | {peak:.2f} |", flush=True)
+            print(f"| {kind} | {job} | {wall:.2f} | {cpu:.2f} | {ratios} | {peak:.2f} | {start:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

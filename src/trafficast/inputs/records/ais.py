@@ -15,7 +15,7 @@ from trafficast.inputs.records.places import AreaWatch, Fixes, GateWatch, Sample
 from trafficast.inputs.records.positions import CLASSES, Fleet, Positions, in_time_order, read_positions
 from trafficast.inputs.records.reading import SECOND, Counting
 from trafficast.inputs.records.shapes import Area, Gate, gates_and_areas
-from trafficast.inputs.records.slots import Counted, Slots
+from trafficast.inputs.records.slots import Counted, Slots, zeros
 from trafficast.numerics.arrays import Floats
 
 _SHORTEST_SILENCE = 5  # minutes
@@ -79,7 +79,7 @@ class _Watch:
         return True
 
     def _advance(self, points: Floats, starts: Any) -> bool:
-        for who in tracks.out_of_order(points, starts):
+        for who in tracks.unsettled(points, starts):
             own = points[starts[who] + 1 : starts[who + 1]]
             own[:] = own.take(np.argsort(own[:, 0], kind="stable"), 0)
         present = np.diff(starts) > 1
@@ -136,7 +136,7 @@ class _Watch:
             for kind in tally.filter(place=place)["kind"].unique().to_list() or [0]
         ]
         ids = [":".join([place, *[CLASSES[kind]] * self.by_class, ending]) for place, kind, ending in series]
-        values = slots.zeros(rows, len(ids))
+        values = zeros(rows, len(ids))
         for key, part in tally.partition_by("place", "kind", "ending", as_dict=True).items():
             values[:, series.index(key)] = np.bincount(part["slot"] - first, part["count"], rows)
 

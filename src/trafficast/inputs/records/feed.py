@@ -41,7 +41,8 @@ class Feed:
 
     def add(self, records: Records) -> None:
         self.remarks += records.remarks
-        taken = np.bincount(records.codes, minlength=len(records.stamps))
+        taken = np.zeros(len(records.stamps), np.int64)
+        np.add.at(taken, records.codes, 1)
         self.drop("no time", int(taken[records.stamps == NO_TIME].sum()))
         used = np.flatnonzero((records.stamps != NO_TIME) & (taken > 0))
         if not len(used):

@@ -67,7 +67,7 @@ def read_nmea(file: File, timezone: str | None, feed: Feed) -> Records:
         table,
         Layout("NMEA", "ais", {}),
         times,
-        np.arange(len(times)),
+        np.arange(len(times), dtype=np.uint32),
         timezone or "UTC",
         False,
         names,

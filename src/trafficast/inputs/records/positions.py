@@ -41,12 +41,19 @@ _NOT_AFLOAT = r"^(99\d{7}|111\d{6}|97[024]\d{6})$"  # aids to navigation, aircra
 
 class Positions(NamedTuple):
     vessel: Ints  # -1 where the row is dropped
-    time: Ints
+    stamps: Ints
+    codes: Ints  # each row's stamp
     lon: Floats
     lat: Floats
 
-    def where(self, rows: Mask) -> "Positions":
-        return Positions(self.vessel[rows], self.time[rows], self.lon[rows], self.lat[rows])
+    @classmethod
+    def of(cls, table: pl.DataFrame) -> "Positions":
+        vessel, time, lon, lat = (column.to_numpy() for column in table)
+        return cls(vessel, time, np.arange(len(time), dtype=np.uint32), lon, lat)
+
+    def table(self) -> pl.DataFrame:
+        columns = {"vessel": self.vessel, "time": self.stamps[self.codes], "lon": self.lon, "lat": self.lat}
+        return pl.DataFrame(columns).filter(pl.col("vessel") >= 0)
 
 
 @dataclass
@@ -83,14 +90,14 @@ class Fleet:
         drop("position not available", ~on_globe)
 
         numbers = np.array([self.numbers.setdefault(name, len(self.numbers)) for name in names.fill_null("")], np.int32)
-        vessel = numbers.take(ids.codes)
+        vessel = numbers[ids.codes]
         vessel[~kept] = -1
         self.classes = np.pad(self.classes, (0, len(self.numbers) - len(self.classes)))
         if types := records.names.get("ship_type"):
             classes = np.array([_class_of(text) for text in types.values], np.uint8)[types.codes]
             known = kept & (classes > 0)
             self.classes[vessel[known]] = classes[known]
-        return Positions(vessel, records.time, lon, lat)
+        return Positions(vessel, records.stamps, records.codes, lon, lat)
 
 
 def read_positions(source: Any, counting: Counting, by_class: bool, fleet: Fleet, feed: Feed) -> Iterator[Positions]:
@@ -113,18 +120,18 @@ def in_time_order(files: Iterable[Positions]) -> Iterator[Positions]:
     """The same positions, so that no batch reaches back before the end of the last. Files wait on disk meanwhile."""
     with TemporaryDirectory() as folder:
         waiting = []
-        for at, positions in enumerate(files):
-            if len((positions := positions.where(positions.vessel >= 0)).time):
-                waiting.append((int(positions.time.min()), Path(folder) / f"{at}.arrow"))
-                pl.DataFrame(positions._asdict()).write_ipc(waiting[-1][1])
-            del positions
+        for table in map(Positions.table, files):
+            if len(table):
+                waiting.append((table["time"].to_numpy().min(), Path(folder) / f"{len(waiting)}.arrow"))
+                table.write_ipc(waiting[-1][1])
+            del table
         waiting.sort()
         held: list[pl.DataFrame] = []
         for at, (_, path) in enumerate(waiting, 1):
             table = pl.concat([*held, pl.read_ipc(path.read_bytes())])
             later = pl.col("time") >= waiting[at][0] if at < len(waiting) else pl.lit(False)
             held, table = [table.filter(later)], table.filter(~later)
-            yield Positions(*(column.to_numpy() for column in table))
+            yield Positions.of(table)
             del table
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -52,10 +51,6 @@ class Records:
     names: dict[str, Coded]
     numbers: dict[str, Floats]
     cards: Ints | None = None  # hashes: the numbers themselves are never kept
-
-    @cached_property
-    def time(self) -> Ints:
-        return self.stamps.take(self.codes)
 
     def timed(self) -> Mask:
         timed = self.stamps != NO_TIME
@@ -135,7 +130,7 @@ def _parsed(table: Table, layout: Layout, counting: Counting) -> Records:
             hashes = card if card.dtype == pl.UInt64 else card.hash().set(card.is_null(), None)
             cards = hashes.fill_null(0).to_numpy()
         elif role != "time":
-            names[role] = reduce(_joined, (_named(table, _coded(frame[name])) for name in used))
+            names[role] = _named(table, used)
     rows = Table(table.scan, frame.clear(), table.kept, table.remarks)
     return Records(rows, layout, time, codes, zone, localised, names, numbers, cards)
 
@@ -156,12 +151,9 @@ def _stamps(parts: list[Coded], layout: Layout, counting: Counting) -> tuple[pl.
     return times(dates, day_first, clocks), codes
 
 
-def _named(table: Table, cells: Coded) -> Coded:
-    names = table.names(cells.values)
-    blank = plain(names).is_null() & (names != "NA")  # NA can be a station's code
-    return Coded(names.set(blank.fill_null(False), None), cells.codes)
-
-
-def _joined(left: Coded, right: Coded) -> Coded:
-    first, second, codes = left.pairs(right)
-    return Coded(first + " " + second, codes)
+def _named(table: Table, columns: list[str]) -> Coded:
+    """Each row's name, null if it is blank or a word for that. NA can be a station's code."""
+    cells = table.series(columns)
+    assert cells is not None
+    names = cells.values.cast(pl.String)
+    return Coded(names.set(plain(names).is_null() & (names != "NA"), None), cells.codes)

@@ -10,7 +10,7 @@ from trafficast.errors import InputError
 from trafficast.flows.step import Step
 from trafficast.inputs.records.feed import Feed
 from trafficast.inputs.records.reading import MINUTE, SECOND, Counting, parts_of, read_records
-from trafficast.inputs.records.slots import Counted, Slots
+from trafficast.inputs.records.slots import Counted, Slots, zeros
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints, Mask
 
@@ -57,7 +57,7 @@ def count_registers(source: Any, counting: Counting) -> Counted:
     fastest = max(_FASTEST, 30 * float(np.quantile(rates[rates > 0], 0.5, method="lower"))) if rates.any() else _FASTEST
 
     stations = readings.partition_by("unique_id", as_dict=True)
-    values, scaled = slots.zeros(rows, len(stations)), 0
+    values, scaled = zeros(rows, len(stations)), 0
     for at, station in enumerate(stations.values()):
         registers = [
             _register(device["time"].to_numpy(), device["reading"].to_numpy(), fastest, counting.step, feed)
@@ -101,7 +101,7 @@ def _readings(source: Any, counting: Counting, feed: Feed) -> pl.DataFrame:
                         {
                             "unique_id": (station.values + f":{_ENDINGS[role]}").gather(station.codes),
                             "device": device.values.fill_null("").gather(device.codes),
-                            "time": records.time,
+                            "time": records.stamps[records.codes],
                             "reading": pl.Series(reading, nan_to_null=True),
                         }
                     )

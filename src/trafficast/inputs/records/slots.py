@@ -24,6 +24,15 @@ def checked_step(step: Step) -> Step:
     return step
 
 
+def zeros(rows: int, series: int) -> Floats:
+    if rows * series > MAX_CELLS // 4:
+        raise InputError(
+            f"{rows:,} slots x {series:,} series is above the limit of {MAX_CELLS // 4:,} counts. "
+            "Give a longer --every, or fewer files at once."
+        )
+    return np.zeros((rows, series))
+
+
 @dataclass(frozen=True)
 class Slots:
     """Slots numbered from 1970. With a zone, those of up to an hour follow elapsed time; all others the wall clock."""
@@ -55,14 +64,6 @@ class Slots:
         """The grid whose row 0 is the slot `first`. A service day bears its date, whenever it begins."""
         start = self.starts(np.array([first]))[0] // SECOND - self._turn
         return Grid(np.datetime64(int(start), "s"), self.step, self.zone if self._elapsed else None)
-
-    def zeros(self, rows: int, series: int) -> Floats:
-        if rows * series > MAX_CELLS // 4:
-            raise InputError(
-                f"{rows:,} slots x {series:,} series is above the limit of {MAX_CELLS // 4:,} counts. "
-                "Give a longer --every, or fewer files at once."
-            )
-        return np.zeros((rows, series))
 
     def flows(self, first: int, values: Floats, ids: list[str], remarks: list[str]) -> Flows:
         order = sorted(range(len(ids)), key=ids.__getitem__)

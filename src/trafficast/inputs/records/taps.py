@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from trafficast.errors import InputError, listed
+from trafficast.flows.runs import cells_of
 from trafficast.flows.step import HOUR
 from trafficast.inputs.options import names_in
 from trafficast.inputs.records.feed import Feed
 from trafficast.inputs.records.layouts import is_card
 from trafficast.inputs.records.reading import MINUTE, SECOND, Counting, Records, parts_of, read_records
-from trafficast.inputs.records.slots import Counted, Slots
+from trafficast.inputs.records.slots import Counted, Slots, zeros
 from trafficast.inputs.words import spaced
 from trafficast.numerics.arrays import Ints, Mask
 
@@ -29,6 +30,7 @@ _WAYS = {
 _ENDINGS = list(_WAYS)
 _OTHER = len(_WAYS)
 _SHORTEST_SILENCE = 5  # minutes
+_BLOCK = 1 << 16  # rows that fit the processor's cache
 
 Values = str | list[str] | None
 
@@ -59,7 +61,7 @@ def count_taps(source: Any, counting: Counting, entry: Values = None, exit: Valu
     both = [_ENDINGS[way] for way in (0, 1) if ways[way]]
     names = tally["station"] + ":" + pl.Series(_ENDINGS).gather(tally["way"])
     ids = sorted({*names.unique(), *(f"{station}:{ending}" for station in stations for ending in both)})
-    values = slots.zeros(rows, len(ids))
+    values = zeros(rows, len(ids))
     place = slots.numbers(tally["time"].to_numpy()) - first, names.cast(pl.Enum(ids)).to_physical().to_numpy()
     np.add.at(values, place, tally["taps"].to_numpy())
     values[feed.failed(slots, _SHORTEST_SILENCE, closes=True)] = np.nan
@@ -96,7 +98,7 @@ def _ways(records: Records, entry: Values, exit: Values, feed: Feed) -> Ints:
         raise InputError(f"The column {column} holds {others}. Say which is which with --entry and --exit.")
     if others:
         feed.remarks.append(f"Neither entry nor exit in {column}: {others} (--entry and --exit name values)")
-    return ways.take(cells.codes)
+    return ways[cells.codes]
 
 
 def _text(values: Any) -> Values:
@@ -105,56 +107,51 @@ def _text(values: Any) -> Values:
 
 def _tally(records: Records, way: Ints, width: int, feed: Feed, ways: Counter[int]) -> pl.DataFrame:
     """Taps by `time`, `station` and `way`."""
-    stations, codes = records.names["station"], records.codes
-    series = stations.codes * np.uint32(_OTHER + 1) + way
-    kept = records.timed()
+    stations, kept = records.names["station"], records.timed()
 
-    def drop(reason: str, rows: Mask) -> None:
-        feed.drop(reason, rows & kept)
-        kept[rows] = False
+    def drop(reason: str, rows: Mask | None) -> None:
+        if rows is not None and rows.any():
+            feed.drop(reason, rows & kept)
+            kept[rows] = False
 
+    series = stations.codes * np.uint32(_OTHER + 1)
+    series += way
     drop("duplicate", _repeats(records, series))
     drop("neither entry nor exit", way == _OTHER)
     ways.update({at: int(np.count_nonzero(kept & (way == at))) for at in range(_OTHER)})
-    if stations.values.null_count():
-        drop("no station", stations.values.is_null().to_numpy()[stations.codes])
-    if not kept.all():
-        codes, series = codes[kept], series[kept]
-    size = max(len(stations.values), 1) * (_OTHER + 1)
-    key = (records.stamps // width * size).take(codes)
-    key += series
-    key, taps = _distinct(key)
-    station, way = np.divmod(key % size, _OTHER + 1)
-    return pl.DataFrame(
-        {
-            "time": key // size * width,
-            "station": stations.values.gather(station),
-            "way": way.astype(np.uint8),
-            "taps": taps,
-        }
-    )
+    drop("no station", stations.where(stations.values.is_null()))
+
+    bins, bin_of = np.unique(records.stamps // width, return_inverse=True)
+    taps = zeros(len(bins), len(stations.values) * (_OTHER + 1))
+    bin_of *= taps.shape[1]
+    for first in range(0, len(kept), _BLOCK):
+        rows = slice(first, first + _BLOCK)
+        np.add.at(taps.ravel(), (bin_of[records.codes[rows]] + series[rows])[kept[rows]], 1.0)
+    at, column = cells_of(taps > 0)
+    station, way = np.divmod(column, _OTHER + 1)
+    table = {"time": bins[at] * width, "station": stations.values.gather(station), "way": way.astype(np.uint8)}
+    return pl.DataFrame(table | {"taps": taps[at, column]})
 
 
-def _distinct(key: Ints) -> tuple[Ints, Ints]:
-    """Like `np.unique` with counts, without a sort where the keys lie close. It spoils `key`."""
-    if not len(key) or key.max() - (least := key.min()) > 2 * len(key):
-        return np.unique(key, return_counts=True)
-    key -= least
-    counts = np.bincount(key)
-    there = np.flatnonzero(counts)
-    return there + least, counts[there]
-
-
-def _repeats(records: Records, series: Ints) -> Mask:
+def _repeats(records: Records, series: Ints) -> Mask | None:
     """Rows that repeat a card's tap at the same place in the same second. Coarser stamps cannot tell."""
-    repeats = np.zeros(len(series), bool)
-    if records.cards is None or not (records.stamps[records.stamps > 0] % MINUTE).any():
-        return repeats
-    key = pl.Series(records.stamps).hash().to_numpy().take(records.codes)
-    key += series
-    key ^= records.cards
-    ordered = np.sort(key)
-    if len(twice := ordered[1:][ordered[1:] == ordered[:-1]]):
-        rows = np.flatnonzero(pl.Series(key).is_in(pl.Series(twice).implode()).to_numpy() & (records.cards != 0))
-        repeats[rows] = ~pl.Series(key[rows]).is_first_distinct().to_numpy()
+    cards = records.cards
+    if cards is None or not (records.stamps[records.stamps > 0] % MINUTE).any():
+        return None
+
+    def keys() -> Ints:
+        key = pl.Series(records.stamps).hash().to_numpy()[records.codes]
+        key += series
+        key ^= cards
+        return key
+
+    ordered = keys()
+    ordered.sort()
+    twice = ordered[1:][ordered[1:] == ordered[:-1]]
+    del ordered
+    if not len(twice):
+        return None
+    key, repeats = pl.Series(keys()), np.zeros(len(series), bool)
+    rows = np.flatnonzero(key.is_in(pl.Series(twice).implode()).to_numpy() & (cards != 0))
+    repeats[rows] = ~key.gather(rows).is_first_distinct().to_numpy()
     return repeats

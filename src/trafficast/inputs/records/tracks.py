@@ -25,7 +25,7 @@ def _helper(function: F) -> F:
 
 
 @kernel
-def by_vessel(last: Floats, vessel: Ints, time: Ints, lon: Floats, lat: Floats) -> tuple[Floats, Ints]:
+def by_vessel(last: Floats, vessel: Ints, stamps: Ints, codes: Ints, lon: Floats, lat: Floats) -> tuple[Floats, Ints]:
     """Fixes (seconds, lon, lat) vessel by vessel, and where each vessel's begin. Vessel -1 is left out.
 
     Each vessel's first row is its `last` fix from earlier files, or NaN.
@@ -42,19 +42,27 @@ def by_vessel(last: Floats, vessel: Ints, time: Ints, lon: Floats, lat: Floats) 
     for at in range(len(vessel)):
         who = vessel[at]
         if who >= 0:
-            seconds = time[at] // 1_000_000 + time[at] % 1_000_000 / 1e6  # whole seconds stay exact
+            time = stamps[codes[at]]
+            seconds = time // 1_000_000 + time % 1_000_000 / 1e6  # whole seconds stay exact
             fixes[free[who], 0], fixes[free[who], 1], fixes[free[who], 2] = seconds, lon[at], lat[at]
             free[who] += 1
     return fixes, starts
 
 
 @kernel
-def out_of_order(fixes: Floats, starts: Ints) -> Ints:
-    """The vessels whose new fixes are not in order of time."""
+def unsettled(fixes: Floats, starts: Ints) -> Ints:
+    """Sort by time the new fixes of vessels that are nearly in order already, and give the other vessels."""
     found = np.zeros(len(starts) - 1, np.bool_)
     for who in range(len(found)):
+        moves = 0
         for at in range(starts[who] + 2, starts[who + 1]):
-            if fixes[at, 0] < fixes[at - 1, 0]:
+            fix, to = _fix(fixes, at), at
+            while to > starts[who] + 1 and fixes[to - 1, 0] > fix[0]:
+                fixes[to, 0], fixes[to, 1], fixes[to, 2] = _fix(fixes, to - 1)
+                to -= 1
+            fixes[to, 0], fixes[to, 1], fixes[to, 2] = fix
+            moves += at - to
+            if moves > 16 * (at - starts[who]):
                 found[who] = True
                 break
     return np.flatnonzero(found)
