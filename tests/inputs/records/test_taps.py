@@ -183,3 +183,18 @@ def test_the_command_writes_what_forecast_reads_and_no_card_number(run):
     ran = run("forecast", "counts.csv", "--horizon", "6h", "--model", "seasonal-naive")
     forecast = pl.read_csv(ran.out.encode()).filter(unique_id="0970:in")
     assert forecast["note"].to_list() == ["closed"] * 4 + [None] * 2
+
+
+def test_files_that_cover_the_same_taps_are_remarked_on():
+    taps = metro(2, 500).sort("time")
+    assert "none is a copy" in repr(tc.count("taps", [taps, taps.clone()]))
+    assert "none is a copy" not in repr(tc.count("taps", [taps[:500], taps[500:]]))
+
+
+def test_no_message_shows_a_card_number():
+    taps = metro(1, 9).with_columns(pl.col("time").cast(pl.String))
+    slipped = taps.with_columns(time=pl.when(pl.int_range(9) == 4).then("card_no").otherwise("time"))
+    for rows in (slipped, taps.rename({"station": "7000000001"}), taps.with_columns(direction="card_no")):
+        with pytest.raises(tc.InputError) as refusal:
+            tc.count("taps", rows)
+        assert "700000" not in str(refusal.value)

@@ -1,5 +1,6 @@
 """Which column of a file of records holds what."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -83,8 +84,15 @@ def layout_of(kind: str, header: list[str], roles: Mapping[str, bool], named: Co
         elif found and role != "card":
             raise InputError(f"{file}: {listed(found)} could each be the {role}. Choose with {_flag(role)}.")
         elif roles[role]:
-            raise InputError(f"{file} has the columns {listed(header, 20)}. Name the right one with {_flag(role)}.")
+            raise InputError(
+                f"{file} has the columns {masked(listed(header, 20))}. Name the right one with {_flag(role)}."
+            )
     return replace(layout, columns=columns)
+
+
+def masked(text: str) -> str:
+    """Cells for a message, without any number that could be a card's."""
+    return re.sub(r"\d{6,}", "#", text)
 
 
 def is_card(column: str) -> bool:

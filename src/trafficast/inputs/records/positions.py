@@ -119,7 +119,7 @@ def _records(part: Any, roles: dict[str, bool], counting: Counting, feed: Feed) 
 def in_time_order(files: Iterable[Positions]) -> Iterator[Positions]:
     """The same positions, so that no batch reaches back before the end of the last. Files wait on disk meanwhile."""
     with TemporaryDirectory() as folder:
-        waiting = []
+        waiting: list[tuple[int, Path]] = []
         for table in map(Positions.table, files):
             if len(table):
                 waiting.append((table["time"].to_numpy().min(), Path(folder) / f"{len(waiting)}.arrow"))

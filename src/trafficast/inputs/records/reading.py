@@ -9,9 +9,9 @@ import polars as pl
 
 from trafficast.errors import InputError
 from trafficast.flows.step import HOUR, Step
-from trafficast.inputs.columns import Coded, coded_text, plain
+from trafficast.inputs.columns import CellError, Coded, coded_text, plain
 from trafficast.inputs.containers import Scan, scans
-from trafficast.inputs.records.layouts import Columns, Layout, layout_of
+from trafficast.inputs.records.layouts import Columns, Layout, layout_of, masked
 from trafficast.inputs.sources import expand
 from trafficast.inputs.tables import Table
 from trafficast.inputs.times import times
@@ -111,7 +111,11 @@ def _compact(role: str, name: str, dtype: pl.DataType, decimal: str | None) -> p
 def _parsed(table: Table, layout: Layout, counting: Counting) -> Records:
     frame, columns = table.frame, layout.columns
     with table.locating(*columns["time"]):
-        stamps, codes = _stamps([_coded(frame[name]) for name in columns["time"]], layout, counting)
+        try:
+            stamps, codes = _stamps([_coded(frame[name]) for name in columns["time"]], layout, counting)
+        except CellError as error:  # in a row that has slipped, the cell may be a card number
+            error.args = (masked(str(error)) if layout.kind == "taps" else str(error),)
+            raise
     zone = getattr(stamps.dtype, "time_zone", None)
     localised = bool(not zone and layout.kind != "ais" and counting.timezone and 0 < counting.step.seconds <= HOUR)
     if localised:

@@ -13,7 +13,7 @@ from trafficast.flows.runs import cells_of
 from trafficast.flows.step import HOUR
 from trafficast.inputs.options import names_in
 from trafficast.inputs.records.feed import Feed
-from trafficast.inputs.records.layouts import is_card
+from trafficast.inputs.records.layouts import is_card, masked
 from trafficast.inputs.records.reading import MINUTE, SECOND, Counting, Records, parts_of, read_records
 from trafficast.inputs.records.slots import Counted, Slots, zeros
 from trafficast.inputs.words import spaced
@@ -30,6 +30,7 @@ _WAYS = {
 _ENDINGS = list(_WAYS)
 _OTHER = len(_WAYS)
 _SHORTEST_SILENCE = 5  # minutes
+_OVERLAP = 0.05  # of the taps: more than files that merely meet would share
 _BLOCK = 1 << 16  # rows that fit the processor's cache
 
 Values = str | list[str] | None
@@ -71,6 +72,11 @@ def count_taps(source: Any, counting: Counting, entry: Values = None, exit: Valu
         values[twice & np.isin(wall, wall[(values > 0).any(1)])] = np.nan
 
     remarks = [f"Taps: {ways[0]:,} entries, {ways[1]:,} exits" + f", {ways[2]:,} bus" * bool(ways[2]), *feed.remarks]
+    shared = tally.select(pl.struct("time", "station", "way").hash().is_duplicated()).to_series()
+    if tally["taps"].filter(shared).sum() > _OVERLAP * tally["taps"].sum():
+        remarks.append(
+            "Several files cover the same stations and times. Their taps are added: check that none is a copy"
+        )
     if turn:
         remarks.append(f"The service day turns at {turn // HOUR:02}:{turn % HOUR // 60:02} (--day-start sets it)")
     return Counted(slots.flows(first, values, ids, remarks), dict(feed.dropped))
@@ -92,7 +98,7 @@ def _ways(records: Records, entry: Values, exit: Values, feed: Feed) -> Ints:
         return stated.get(text.lower(), next(worded, _OTHER))
 
     ways = np.array([way(text or "") for text in cells.values], np.uint8)
-    others = listed(sorted(re.sub(r"\d{5,}", "#", text) for text in cells.values.filter(ways == _OTHER).drop_nulls()))
+    others = listed(sorted(masked(text) for text in cells.values.filter(ways == _OTHER).drop_nulls()))
     column = records.layout.columns["direction"][0]
     if others and (ways == _OTHER).all():
         raise InputError(f"The column {column} holds {others}. Say which is which with --entry and --exit.")
