@@ -1,43 +1,57 @@
-"""Linear regressions for many series that borrow strength from one another."""
+"""Linear regressions for many series that borrow strength from one another.
+
+Inputs are series x input x row, targets series x target x row, and coefficients series x input x target.
+"""
+
+from itertools import pairwise
 
 import numpy as np
 
+from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints
 
 
-def pooled_ridge(inputs: Floats, targets: Floats, edges: Ints, pooling: float, ridge: float) -> Floats:
+def pooled_ridge(
+    inputs: Floats, targets: Floats, edges: Ints, *, pooling: float, ridge: float, firmness: float = 0
+) -> Floats:
     """Coefficients for each series, drawn toward those of all series together.
 
-    `inputs` is series x input x row and `targets` series x target x row. Each series is lent `pooling`
-    rows of the average series, and `ridge` rows that say "no effect". `edges` cut the rows into folds.
-    Returns fit x series x input x target: one fit without each fold, then one on all rows.
+    Each series is lent `pooling` rows of the average series, and `ridge` rows that say "no effect";
+    `firmness` is a further penalty in the inputs' own units. `edges` cut the rows into folds.
+    The result has one fit without each fold, then one on all rows.
     """
-    folds = [slice(first, end) for first, end in zip(edges[:-1], edges[1:], strict=True)]
-    gram = np.stack([inputs[..., fold] @ inputs[..., fold].mT for fold in folds], dtype=np.float64)
-    moment = np.stack([inputs[..., fold] @ targets[..., fold].mT for fold in folds], dtype=np.float64)
-    gram, moment = (np.concatenate([part.sum(0) - part, part.sum(0)[None]]) for part in (gram, moment))
-    lent = pooling / max(inputs.shape[-1], 1)
+    folds = [slice(*span) for span in pairwise(edges)]
+    gram, moment = (
+        np.stack([inputs[..., fold] @ other[..., fold].mT for fold in folds], dtype=np.float64)
+        for other in (inputs, targets)
+    )
+    gram, moment = (np.concatenate([part.sum(0) - part, part.sum(0)[None]])[len(folds) == 1 :] for part in (gram, moment))
+    rows = max(inputs.shape[-1], 1)
     shared = gram.mean(1, keepdims=True)
-    size = np.diagonal(shared[-1, 0]) / max(inputs.shape[-1], 1)
-    penalty = np.diag(ridge * (size + 0.01 * size.mean()) + 1e-6)
-    moment += lent * moment.mean(1, keepdims=True)
-    return np.linalg.solve(gram + lent * shared + penalty, moment).astype(np.float32)
+    size = np.diagonal(shared[-1, 0]) / rows
+    penalty = np.diag(ridge * (size + 0.01 * size.sum() / max(len(size), 1)) + firmness + 1e-6)
+    moment += pooling / rows * moment.mean(1, keepdims=True)
+    return np.linalg.solve(gram + pooling / rows * shared + penalty, moment).astype(np.float32)
 
 
-def median_regression(inputs: Floats, target: Floats, weights: Floats, prior: Floats, strength: Floats | float) -> Floats:
-    """Coefficients of least weighted absolute error, held near `prior` as if by `strength` rows.
+def applied(fits: Floats, inputs: Floats, edges: Ints) -> Floats:
+    """Predictions, each fold's from the fit that left it out."""
+    return np.concatenate([fit.mT @ inputs[..., a:b] for fit, (a, b) in zip(fits, pairwise(edges), strict=False)], -1)
 
-    `inputs` is row x input. It is solved by reweighted least squares, with small errors treated as squared.
+
+def pooled_median_regression(
+    inputs: Floats, target: Floats, weights: Floats, *, pooling: float, ridge: float, rounds: int = 3
+) -> Floats:
+    """Series x input: as `pooled_ridge`, but for the least weighted absolute error. NaN targets are skipped.
+
+    Here `target` and `weights` are series x row.
     """
-    coefficients = prior
-    size = np.average(inputs**2, 0, weights) if weights.sum() > 0 else np.zeros(len(prior))
-    for _ in range(4 if size.any() else 0):
-        error = np.abs(target - inputs @ coefficients)
-        typical = np.average(error, weights=weights)
-        if not typical > 1e-9:
-            break
-        pull = weights / weights.mean() * typical / np.maximum(error, 0.3 * typical)
-        weighted = inputs.T * pull
-        penalty = strength * size + 1e-9
-        coefficients = np.linalg.solve(weighted @ inputs + np.diag(penalty), weighted @ target + penalty * prior)
-    return coefficients
+    weights = gaps.zero_filled(np.where(np.isnan(target), 0, weights))
+    inputs, target = gaps.zero_filled(inputs), gaps.zero_filled(target)
+    edges, miss = np.array([0, target.shape[1]]), np.abs(target)
+    for _ in range(rounds):
+        typical = (miss * weights).sum() / (weights.sum() + 1e-12) + 1e-9
+        root = np.sqrt(weights / np.maximum(miss, 0.3 * typical))[:, None]
+        fit = pooled_ridge(inputs * root, target[:, None] * root, edges, pooling=pooling, ridge=ridge)[-1]
+        miss = np.abs(target - (fit.mT @ inputs)[:, 0])
+    return fit[..., 0]

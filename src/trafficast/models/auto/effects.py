@@ -4,8 +4,9 @@ import numpy as np
 
 from trafficast.flows.calendar import SATURDAY
 from trafficast.flows.flows import Flows, rows_of
+from trafficast.flows.step import DAY
 from trafficast.numerics import gaps
-from trafficast.numerics.arrays import Floats
+from trafficast.numerics.arrays import Floats, Times
 
 _AROUND = ((-15, 0), (0, 7), (7, 25))  # days before, of and after a moving holiday: the Spring Festival's travel rush
 _MARGIN = 30
@@ -35,7 +36,7 @@ def covariate_regressors(history: Flows, rows: int, ranges: dict[str, list[float
     return regressors
 
 
-def moving_holidays(history: Flows) -> list[str]:
+def moving_holiday(history: Flows) -> str | None:
     """The longest yearly holiday that wanders by weeks, such as the Spring Festival or Easter, if there is one."""
     last = history.grid.wall(np.array([len(history)]))[0].astype("datetime64[Y]")
     days = history.calendar.days(last - 7, 8 * 365)
@@ -44,26 +45,26 @@ def moving_holidays(history: Flows) -> list[str]:
     for name in np.unique(names):
         firsts = _firsts(dates[names == name])
         day_of_year = (firsts - firsts.astype("datetime64[Y]")).astype(int)
-        if len(firsts) >= 7 and 20 <= np.ptp(day_of_year) and np.ptp((day_of_year + 180) % 365) >= 20:
+        if len(firsts) >= 7 and min(np.ptp(day_of_year), np.ptp((day_of_year + 180) % 365)) >= 20:
             lengths[str(name)] = int((names == name).sum())
-    return sorted(lengths, key=lambda name: -lengths[name])[:1]
+    return max(lengths, key=lambda name: lengths[name], default=None)
 
 
-def calendar_regressors(history: Flows, rows: int, holidays: list[str]) -> tuple[Floats, Floats]:
-    """The log length of each slot; and time x regressor: its shares of workdays, Saturdays and moving holidays."""
+def calendar_regressors(history: Flows, rows: int, holiday: str | None) -> tuple[Floats, Floats]:
+    """The log length of each slot; and time x regressor: its shares of workdays, Saturdays and a moving holiday."""
     bounds = history.grid.wall(np.arange(rows + 1)).astype("datetime64[D]")
     places = (bounds - bounds[0]).astype(int) + _MARGIN
     days = history.calendar.days(bounds[0] - _MARGIN, int(places[-1]) + _MARGIN)
     marks = [days.workday, ~days.workday & ~days.holiday & (days.weekday == SATURDAY)]
-    for name in holidays:
-        firsts = (_firsts(days.dates[days.names == name]) - days.dates[0]).astype(int)
+    if holiday:
+        firsts = (_firsts(days.dates[days.names == holiday]) - days.dates[0]).astype(int)
         since = np.arange(len(days.dates))[:, None] - firsts
         marks += [((since >= first) & (since < end)).any(1) for first, end in _AROUND]
     lengths = np.maximum(np.diff(places), 1)
     shares = np.diff(gaps.running_total(np.column_stack(marks))[places], axis=0) / lengths[:, None]
-    return np.log(lengths / lengths[0]) * history.additive, shares
+    return np.log(lengths * DAY / history.step.mean_seconds) * history.additive, shares
 
 
-def _firsts(dates: Floats) -> Floats:
+def _firsts(dates: Times) -> Times:
     """The first day of each yearly occurrence."""
     return dates[np.diff(dates.astype(int), prepend=-(10**6)) > 100]

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from trafficast.flows.calendar import FRIDAY, MONDAY, SUNDAY, WEDNESDAY, WORKDAY_WORD, Days
+from trafficast.flows.calendar import FRIDAY, MONDAY, SATURDAY, SUNDAY, WEDNESDAY, WORKDAY_WORD, Days
 from trafficast.numerics.arrays import Floats, Ints, Mask
 
-WORK, FIRST_REST, LAST_REST, HOLIDAY = range(4)
+WORK, FIRST_REST, LAST_REST, HOLIDAY = GROUPS = range(4)
 _YEAR = 365.2425
 _ALIKE = np.array(
     [
@@ -49,7 +49,7 @@ class Likeness:
         weekday = self.days.weekday
         midweek = np.where((weekday > MONDAY) & (weekday < FRIDAY), weekday, WEDNESDAY)
         working = np.where(self.rests_next, FRIDAY, np.where(self.rested_last, MONDAY, midweek))
-        return np.where(self.days.workday, working, np.where(self.rests_next, 5, SUNDAY))
+        return np.where(self.days.workday, working, np.where(self.rests_next, SATURDAY, SUNDAY))
 
     @cached_property
     def occasion(self) -> NDArray[np.str_]:
@@ -64,17 +64,22 @@ class Likeness:
             occasions[near] = names[near - offset] + f"{offset:+}"
         return np.asarray(occasions.astype(str))
 
-    def ordinary(self, targets: Ints, age: Floats) -> dict[str, Floats]:
-        """Weights for the three profiles, given how many days old each reference is (infinite if unusable)."""
+    def same_type(self, targets: Ints, age: Floats, fading: float = 28) -> Floats:
+        """Days of the same group. `age` is how old each reference is in days, infinite if it may not be used."""
         count = age.shape[1]
-        named = (self.days.names != "") & ~self.days.holiday
-        alike = _ALIKE[self.group[targets]][:, self.group[:count]] * np.where(named[:count], 0.2, 1).astype(np.float32)
-        same_role = self.role[targets, None] == self.role[:count]
-        return {
-            "type": alike * _fading(age, 28),
-            "weekday": alike * np.where(same_role, np.float32(12), np.float32(1)) * _fading(age, 56),
-            "recent": alike * _fading(age, 2.5),
-        }
+        eventful = (self.days.names[:count] != "") & ~self.days.holiday[:count]
+        alike = _ALIKE[self.group[targets]][:, self.group[:count]] * np.where(eventful, np.float32(0.2), 1)
+        return np.asarray(alike * faded(age, fading), np.float32)
+
+    def same_role(self, targets: Ints, age: Floats) -> Floats:
+        same = self.role[targets, None] == self.role[: age.shape[1]]
+        return self.same_type(targets, age, 56) * np.where(same, np.float32(12), np.float32(1))
+
+    def same_weekday(self, targets: Ints, age: Floats) -> Floats:
+        """As if there were no holidays, which some flows and some holidays hardly notice."""
+        weekday, holiday = self.days.weekday, self.days.holiday[: age.shape[1]]
+        same = weekday[targets, None] == weekday[: age.shape[1]]
+        return np.asarray((same + 1e-4) * np.where(holiday, 0.1, 1) * faded(age, 40), np.float32)
 
     def same_season(self, targets: Ints, age: Floats) -> Floats:
         """Ordinary days of this type at this time of earlier years."""
@@ -97,6 +102,6 @@ class Likeness:
         return np.asarray((same * np.where(working, 1, 0.1) + 0.02 * holidays) * past, np.float32)
 
 
-def _fading(age: Floats, days: float) -> Floats:
+def faded(age: Floats, days: float) -> Floats:
     """Exponential decay with a thin long tail, so that after a long gap old days still serve."""
     return np.asarray(np.exp(-np.minimum(age / days, 30)) * np.isfinite(age) + 1e-5 / age**2, np.float32)

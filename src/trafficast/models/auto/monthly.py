@@ -6,64 +6,77 @@ All in logs. Arrays are time x series.
 import numpy as np
 
 from trafficast.flows.flows import Flows, rows_of
-from trafficast.models.auto.effects import calendar_regressors, covariate_ranges, covariate_regressors, moving_holidays
+from trafficast.models.auto.effects import calendar_regressors, covariate_ranges, covariate_regressors, moving_holiday
+from trafficast.models.auto.season import Decomposition
+from trafficast.models.auto.views import Views
+from trafficast.models.baselines import seasonal_naive
 from trafficast.models.model import State, spread_over
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints
-from trafficast.numerics.regression import median_regression, pooled_ridge
+from trafficast.numerics.regression import pooled_ridge
 
-YEARS = 7
-JUMP = 4.0
-STRENGTH = 300.0
-FADE = 0.8
-EFF_POOL, EFF_RIDGE, EFF_FADE = 20, 3, 6
-PRIOR = [0.3, 0.1, 0.1, 0.25, 0.4, 0.1, 0.5, 0.0]
+# The views, in order, each with the weight that it has until the data say otherwise.
+_PRIOR = {
+    "latest value": 0.35, "half year's level": 0.15, "year's level": 0.1, "two years' level": 0.0,
+    "recent growth": 0.15, "lasting growth": 0.45, "last year's irregularity": 0.15,
+    "drifting season": 0.2, "long-run season": 0.1,
+}  # fmt: skip
+_DAMPING = 0.8  # a year
+_YEARS = 7
+_FIRM = 400
 
 
 def learn(history: Flows, horizon: int) -> State:
-    scale = gaps.mean(history.values)
+    scale, period = gaps.mean(history.values), history.step.season
     state: State = {
         "floor": 0.01 * np.where(scale > 0, scale, 1),
-        "holidays": moving_holidays(history),
+        "holiday": moving_holiday(history),
         "covariates": covariate_ranges(history),
     }
-    logs = np.log(history.values + state["floor"])
-    period = history.step.season
-    offset, regressors = _regressors(state, history, len(history))
-    state["effects"] = _effects(logs - offset, regressors, period)
-    adjusted = logs - offset - np.einsum("tkn,nk->tn", regressors, state["effects"])
+    logs = np.log(history.values / state["floor"] + 1)
+    length, regressors = _regressors(state, history, len(history))
+    state["varied"] = np.fmax.reduce(logs, 0) > np.fmin.reduce(logs, 0)
+    state["effects"] = _effects(logs - length, regressors, period)
+    logs -= _known(state, history, len(history))
 
-    first = max(len(history) - 10 * max(period, 4), min(2 * period + 1, len(history)), 1)
-    origins = spread_over(first, len(history), max(20_000 // len(history.ids) // min(horizon, 12), 12))
-    prior = np.concatenate([PRIOR, np.zeros(len(PRIOR))])
-    if not len(origins):
-        return state | {"weights": prior}
-    steps = np.unique(np.linspace(0, horizon - 1, 12).astype(int))
-    base, views, noise = _views(adjusted, origins, steps, period)
-    target = rows_of(adjusted, origins[:, None] + steps) - base
-    usable = ~np.isnan(target)
-    size = np.sqrt(np.exp(base) / np.where(scale > 0, scale, 1)) / np.sqrt(noise + 1e-3)
-    size = size * np.clip(scale / np.nanmedian(np.where(scale > 0, scale, 1)), 0.1, 3) ** 0.5
-    weights = median_regression(views[usable], target[usable], size[usable], prior, STRENGTH * len(steps) / 12)
-    return state | {"weights": weights}
+    first = min(max(len(history) - 10 * max(period, 4), 2 * period + 1), len(history))
+    origins = spread_over(first, len(history), max(8000 // len(history.ids), 12))
+    steps = np.unique(np.linspace(0, horizon - 1, 5).astype(int))
+    views = _views(logs, origins, steps, period)
+    size = np.exp(views.base) * np.clip(gaps.ratio(scale, gaps.median(scale), 1), 0.1, 3)
+    actual, importance = rows_of(logs, origins[:, None] + steps), np.sqrt(size / (views.noise + 1e-3))
+    return state | {"weights": views.weights(actual, importance, list(_PRIOR.values()), _FIRM * len(steps) / 5, pooling=1e6)}
 
 
 def predict(state: State, history: Flows, origins: Ints, horizon: int) -> Floats:
-    offset, regressors = _regressors(state, history, len(history) + horizon)
-    known = offset + np.einsum("tkn,nk->tn", regressors, state["effects"])
-    adjusted = np.log(history.values + state["floor"]) - known[: len(history)]
-    steps = np.arange(horizon)
-    base, views, noise = _views(adjusted, origins, steps, history.step.season)
-    level = np.exp(base + views @ state["weights"] + known[origins[:, None] + steps])
-    median = level - state["floor"]
-    spread = 1.5 * noise * (1 + steps[:, None]) ** 0.3 * level
-    return np.stack([median, median, spread, spread])
+    """Median, mean, down and up, as origin x step x series."""
+    known, steps = _known(state, history, len(history) + horizon), np.arange(horizon)
+    logs = np.log(history.values / state["floor"] + 1) - known[: len(history)]
+    views = _views(logs, origins, steps, history.step.season)
+    level = np.exp(views.mixed(state["weights"]) + known[origins[:, None] + steps])
+    width = np.minimum(1.5 * views.noise * (1 + steps[:, None]) ** 0.3, 2)
+    return np.asarray(np.stack([level - 1, level - 1, -level * np.expm1(-width), level * np.expm1(width)]) * state["floor"])
+
+
+def explain(state: State, history: Flows, horizon: int) -> tuple[Floats, Floats, Floats]:
+    """Step x series: the same slot a year earlier, that under this year's calendar, and the forecast."""
+    end, period = np.array([len(history)]), history.step.season
+    known, steps = _known(state, history, len(history) + horizon), np.arange(horizon)
+    usual = seasonal_naive(history, end, horizon)[0]
+    change = gaps.zero_filled(known[end + steps] - rows_of(known, end - period + steps % period))
+    return usual, usual * np.exp(change), predict(state, history, end, horizon)[0, 0]
 
 
 def _regressors(state: State, history: Flows, rows: int) -> tuple[Floats, Floats]:
-    offset, calendar = calendar_regressors(history, rows, state["holidays"])
+    length, calendar = calendar_regressors(history, rows, state["holiday"])
     shared = np.broadcast_to(calendar[..., None], (*calendar.shape, len(history.ids)))
-    return offset[:, None], np.concatenate([shared, covariate_regressors(history, rows, state["covariates"])], 1)
+    return length[:, None], np.concatenate([shared, covariate_regressors(history, rows, state["covariates"])], 1)
+
+
+def _known(state: State, history: Flows, rows: int) -> Floats:
+    """What the calendar and the covariates add to each slot. A series that never varied ignores them."""
+    length, regressors = _regressors(state, history, rows)
+    return np.asarray((length + np.einsum("tkn,nk->tn", regressors, state["effects"])) * state["varied"])
 
 
 def _effects(logs: Floats, regressors: Floats, period: int) -> Floats:
@@ -74,80 +87,44 @@ def _effects(logs: Floats, regressors: Floats, period: int) -> Floats:
         return steps[period:] - steps[:-period] if period > 1 else steps
 
     target, inputs = changes(logs).T, changes(regressors).T
-    effects = np.zeros(inputs.shape[:2])
-    if target.shape[1] < 3:
-        return effects
-    recency = np.exp(-np.arange(target.shape[1])[::-1] / (EFF_FADE * max(period, 4)))
-    for _ in range(4):
+    effects, rows = np.zeros(inputs.shape[:2]), target.shape[1]
+    recency = np.exp((np.arange(rows) - rows) / (6 * max(period, 4)))
+    for _ in range(4 if rows >= 3 else 0):
         error = np.abs(target - (effects[:, None] @ inputs)[:, 0])
-        noise = np.nan_to_num(gaps.median(error, 1))[:, None] + 1e-6
-        pull = gaps.zero_filled(np.sqrt(recency / np.maximum(error / noise, 1)))
-        pull *= np.sqrt(np.median(noise) / np.maximum(noise, np.median(noise)))
-        edges = np.array([0, target.shape[1]])
-        effects = pooled_ridge(inputs * pull[:, None], (gaps.zero_filled(target) * pull)[:, None], edges, EFF_POOL, EFF_RIDGE)[-1, ..., 0]
+        noise = gaps.zero_filled(gaps.median(error, 1))[:, None] + 1e-6
+        calm = np.median(noise) / np.maximum(noise, np.median(noise))
+        root = gaps.zero_filled(np.sqrt(recency * calm / np.maximum(error / noise, 1)))[:, None]
+        goal = gaps.zero_filled(target)[:, None] * root
+        effects = pooled_ridge(inputs * root, goal, np.array([0, rows]), pooling=20, ridge=10)[-1, ..., 0]
     return effects
 
 
-def _completed(logs: Floats, period: int) -> Floats:
-    """Each gap filled from what came before it: last year's value, and at first this year's growth too."""
-    filled = np.concatenate([np.full((period + 1, logs.shape[1]), np.nan), logs])
-    waited = np.arange(len(logs))[:, None] - gaps.last_true(~np.isnan(logs))
-    for row in np.flatnonzero(np.isnan(logs).any(1)):
-        now, last = filled[row + period + 1], filled[row + period]
-        growth = gaps.zero_filled(last - filled[row]) * (waited[row] < period)
-        guess = filled[row + 1] + growth
-        np.copyto(now, np.where(np.isnan(guess), last, guess), where=np.isnan(now))
-    return filled[period + 1 :]
+def _views(logs: Floats, origins: Ints, steps: Ints, period: int) -> Views:
+    year = max(period, 4)  # slots that count as a year; for yearly data, four
+    parts = Decomposition.of(rows_of(logs, origins + np.arange(-_YEARS * year - 1, 0)[:, None]), period)
+    behind, quarter, phase = parts.behind, max(year // 4, 2), steps % period
+    last = gaps.last_seen(logs, origins) if len(origins) else np.zeros(parts.latest.shape, int)
+    latest = np.where(np.isnan(parts.latest), np.take_along_axis(logs, last, 0), parts.latest)
+    latest[last < 0] = np.nan
+    level = behind[:quarter].mean(0)
 
+    yearly = np.where(parts.seen[year:], behind[:-year] - behind[year:], np.nan)
+    young = -behind[-1] * year / (parts.seen.sum(0) + 1) * (period == 1)  # before a full year can be compared
+    recent, lasting = (np.where(np.isnan(g), young, g) for g in (gaps.mean(yearly[:quarter]), gaps.median(yearly[: 4 * year])))
+    years_ahead = (steps + (quarter + 1) / 2)[:, None, None] / period
+    damped = (1 - _DAMPING**years_ahead) / (1 - _DAMPING) * period / year
 
-def _views(logs: Floats, origins: Ints, steps: Ints, period: int) -> tuple[Floats, Floats, Floats]:
-    """For origin x step x series: a plain forecast, other views as differences from it, and the recent noise."""
-    year = max(period, 4)
-    window = rows_of(_completed(logs, period), origins[:, None] + np.arange(-YEARS * year - 1, 0))
-    count, _, series = window.shape
-    changes = np.diff(window, axis=1)
-    by_year = changes.reshape(count, -1, period, series)
-    robust = gaps.median(by_year, 1)
-    seasonal = ~np.isnan(robust).any(1, keepdims=True)
-    robust = np.where(seasonal, robust - robust.mean(1, keepdims=True), 0)
-    irregular = by_year - robust[:, None]
-    noise = gaps.median(np.abs(irregular.reshape(changes.shape)[:, -3 * year :]), 1) * 1.48
-    seen = (~np.isnan(changes)).sum(1)
-    thin = np.where(seasonal[:, 0] & (period > 1), np.maximum(seen - period, 0), seen)
-    noise = (gaps.zero_filled(noise) * thin + 0.1 * 3 * (thin < 2 * year)) / (thin + 3 * (thin < 2 * year)) + 1e-9
+    def averaged(slots: int) -> Floats:
+        return np.asarray(behind[:slots].mean(0) - level + lasting * max(slots - year / 2, 0) / 2 / year)
 
-    limit = JUMP * noise[:, None, None]
-    fade = FADE ** np.arange(by_year.shape[1])[::-1, None, None] * ~np.isnan(irregular)
-    drift = gaps.ratio((gaps.zero_filled(np.clip(irregular, -limit / 2, limit / 2)) * fade).sum(1), fade.sum(1), 0)
-    drift = np.where(seasonal, drift - drift.mean(1, keepdims=True), 0)
-    season = robust + 0.5 * drift
+    def seasonal(changes: Floats) -> Floats:
+        index = changes.cumsum(0)
+        return np.asarray(index[phase] - index[-quarter:].mean(0))
 
-    # A jump that is not undone is a new level: it leaves the past's distance from today's level, and is no growth.
-    moves = gaps.zero_filled(by_year - season[:, None])
-    moves = np.where(np.abs(moves) > limit, 0, moves).reshape(changes.shape)
-    behind = np.concatenate([np.zeros((count, 1, series)), -moves[:, ::-1].cumsum(1)], 1)  # index 0 is the latest
-    quarter = max(year // 4, 2)
-    level = behind[:, :quarter].mean(1)
-    yearly = np.where(np.isnan(window[:, ::-1][:, year:]), np.nan, behind[:, :-year] - behind[:, year:])
-    early = gaps.ratio(moves.sum(1), seen + 2.0, 0) * year * ~(seasonal[:, 0] & (period > 1)) * (period == 1)
-    recent, lasting = (np.where(np.isnan(g), early, g) for g in (gaps.mean(yearly[:, :quarter], 1), gaps.median(yearly[:, : 4 * year], 1)))
-
-    phase = steps % period
-    ahead = (steps[:, None] + 1 + (quarter - 1) / 2) / year
-    damped = (1 - 0.85 ** (ahead * year / period)) / 0.15 * period / year if period == 1 else (1 - 0.8**ahead) / 0.2
-    base = window[:, -1:] + level[:, None] + season.cumsum(1)[:, phase]
     then = period - 1 - phase
-    around = np.stack([behind[:, max(at - quarter, 0) : at + quarter + 1].mean(1) for at in then], 1)
-    views = [
-        -level[:, None],
-        (behind[:, : 2 * quarter].mean(1) - level)[:, None],
-        (behind[:, :year].mean(1) - level + lasting * (year - quarter) / 2 / year)[:, None],
-        recent[:, None] * damped,
-        lasting[:, None] * damped,
-        (behind[:, then] - around) * (period > 1),
-        drift.cumsum(1)[:, phase] - drift.cumsum(1)[:, -quarter:].mean(1, keepdims=True),
-        (behind[:, : 2 * year].mean(1) - level + lasting * (2 * year - quarter) / 2 / year)[:, None],
-    ]
-    stacked = np.stack(np.broadcast_arrays(base, *views)[1:], -1)
-    nearness = 1 / np.sqrt(1 + steps[:, None, None]) - 0.45
-    return base, np.concatenate([stacked, stacked * nearness], -1), np.broadcast_to(noise[:, None], base.shape)
+    around = np.stack([behind[max(at - quarter, 0) : at + quarter + 1].mean(0) for at in then])
+    views = [-level, averaged(2 * quarter), averaged(year), averaged(2 * year), recent * damped, lasting * damped]
+    views += [(behind[then] - around) * (period > 1), seasonal(parts.drift), seasonal(parts.long_run)]
+    base = latest + level + parts.season.cumsum(0)[phase]
+    by_origin = [np.broadcast_to(view, base.shape).swapaxes(0, 1) for view in (base, *views)]
+    return Views.of(by_origin[0], by_origin[1:], parts.noise[:, None], steps)

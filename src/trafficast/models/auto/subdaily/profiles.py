@@ -1,0 +1,178 @@
+"""What a day usually looks like: weighted averages of reference days, slot by slot.
+
+Arrays are series x day x slot, in units of each series' mean. A forecast made on one day for a day
+`lead` days later draws only on the complete days before the first.
+"""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from trafficast.models.auto.likeness import GROUPS, Likeness, faded
+from trafficast.numerics import gaps
+from trafficast.numerics.arrays import Floats, Ints
+
+# The views of a day that the blend weighs, each with the weight that it has until the data say otherwise.
+PRIOR = {
+    "smoothed": 0.2, "smoothed widely": 0, "level drift": 0.2,
+    "role": 0.4, "role smoothed": 0.2, "role level": 0, "role of the network": 0,
+    "recent": 0, "recent smoothed": 0, "recent level": 0.15, "recent of the network": 0,
+    "holiday as its weekday": 0.15, "bridge day as its weekday": 0.15, "season": 0.2, "occasion": 0.4,
+}  # fmt: skip
+_SHIFT = 6.0  # a change of level this many times the usual one is taken at face value
+_YOUNG = 21  # days
+
+
+@dataclass(frozen=True)
+class Profiles:
+    base: Floats  # the average of days of the same type; NaN where there are none
+    views: Floats  # series x view x ...: those of PRIOR, then one for each covariate, as differences from `base`
+    scatter: Floats  # how far the reference days lie from `base`
+
+    def at(self, places: Ints) -> "Profiles":
+        """With day x slot flattened, and these places taken from it."""
+        index = slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
+        return Profiles(*(part.reshape(*part.shape[:-2], -1)[..., index] for part in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Norms:
+    """What a fit knows of each series' days."""
+
+    typical: Floats  # series x day group x slot, against which a day's level is measured
+    noise: Floats  # the usual change of that level from one day to the next
+    lookback: int  # days
+
+
+class References:
+    def __init__(self, values: Floats, covariates: list[Floats], likeness: Likeness, norms: Norms | None) -> None:
+        """`covariates` are standardised, and run on to the last target day. `norms` are learned if not given."""
+        self._values, self._covariates, self._likeness = values, covariates, likeness
+        missing = np.isnan(values)
+        self._seen, self._filled = (~missing).astype(np.float32), np.where(missing, np.float32(0), values)
+        self._days, self._slots = values.shape[1:]
+        self._typical = norms.typical if norms else self._typical_days()
+        self.norms = norms or Norms(self._typical, self._level_noise(), min(self._days + 28, 4 * 366))
+
+    def profiles(self, targets: Ints, lead: int, in_training: bool = False) -> Profiles:
+        like, age = self._likeness, self._age(targets, lead, in_training)
+        now = self._level_before(targets - lead)
+        weights = like.same_type(targets, age)
+        plain = self._average(weights, self._filled)
+        shift, drift = self._shift(weights, now)
+        base = plain * shift
+        known, present = gaps.zero_filled(base), ~np.isnan(base)
+        narrow, wide, broad = (
+            _Smoother(present, width) for width in (0.7, max(self._slots / 100, 1.5), self._slots / 12)
+        )
+
+        def other(weights: Floats) -> Floats:
+            return gaps.zero_filled(self._levelled(weights, now) - base)
+
+        views = [narrow(known) - known, wide(known) - known, known * drift]
+        for view in (other(like.same_role(targets, age)), other(like.same_type(targets, age, 2.5))):
+            network = view.sum(0) / (known.sum(0) + 0.05 * len(known))
+            views += [view, wide(view), broad(view), known * _smoothed(network, 0.7)]
+        holiday = like.days.holiday[targets, None]
+        weekday = other(like.same_weekday(targets, age)) - views[3]
+        views += [weekday * holiday, weekday * ~holiday]
+        views += [known * self._echo(days(targets, age)) for days in (like.same_season, like.same_occasion)]
+        for covariate in self._covariates:
+            past = covariate[:, : self._days]
+            usual = gaps.ratio(weights @ gaps.zero_filled(past), weights @ ~np.isnan(past), 0)
+            views.append(known * gaps.zero_filled(covariate[:, targets] - usual))
+        variance = gaps.zero_filled(self._average(weights, self._squares) - plain**2)
+        return Profiles(base, np.stack(views, 1, dtype=np.float32), narrow(np.sqrt(np.maximum(variance, 0))))
+
+    def any_day(self, targets: Ints, lead: int) -> Floats:
+        """The profile of recent days of every type."""
+        return self._average(faded(self._age(targets, lead), 28), self._filled)
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return self._filled**2
+
+    @cached_property
+    def _levels(self) -> Floats:
+        """Series x day: the log of each day's flow against a typical one of its type; NaN if little was seen."""
+        group = self._likeness.group[: self._days]
+        expected = np.take_along_axis(self._seen @ self._typical.mT, group[None, :, None], 2)[..., 0]
+        enough = expected > 0.3 * self._typical.sum(2)[:, group]
+        return np.log(gaps.ratio(self._filled @ np.ones(self._slots, np.float32), expected * enough) + 0.02)
+
+    def _typical_days(self) -> Floats:
+        members = (self._likeness.group[: self._days] == np.array(GROUPS)[:, None]) + np.float32(1e-6)
+        return gaps.ratio(members @ self._filled, members @ self._seen, 0)
+
+    def _level_noise(self) -> Floats:
+        return np.nan_to_num(gaps.median(np.abs(np.diff(self._levels, axis=1, prepend=np.float32("nan"))), 1), nan=0.1)
+
+    def _age(self, targets: Ints, lead: int, in_training: bool = False) -> Floats:
+        """Target x reference: days of age as seen from the origin's day, infinite if the day may not be used.
+
+        In training, the history's first weeks also draw on one another, or they would have no references.
+        """
+        days = np.arange(self._days)
+        age = targets[:, None] - lead - days
+        if in_training:
+            age = np.where((days > targets[:, None]) & (days <= _YOUNG), days, age)
+        return np.where((age > 0) & (age <= self.norms.lookback), age, np.inf).astype(np.float32)
+
+    def _average(self, weights: Floats, values: Floats) -> Floats:
+        """Adjacent slots count a little, so that they stand in where a slot has no like reference."""
+        return gaps.ratio(*(_smoothed(weights @ part, 0.35) for part in (values, self._seen)))
+
+    def _levelled(self, weights: Floats, now: Floats) -> Floats:
+        return self._average(weights, self._filled) * self._shift(weights, now)[0]
+
+    def _level_before(self, days: Ints) -> Floats:
+        """Series x day: the median level of the three ordinary days before each."""
+        ordinary = np.flatnonzero(~self._likeness.days.holiday[: self._days])
+        padded = np.pad(self._levels[:, ordinary], ((0, 0), (3, 0)), constant_values=np.nan)
+        levels = padded[:, np.searchsorted(ordinary, days)[:, None] + np.arange(3)]
+        return np.where((~np.isnan(levels)).sum(2) >= 2, gaps.median(levels, 2), np.nan)
+
+    def _shift(self, weights: Floats, now: Floats) -> tuple[Floats, Floats]:
+        """The factor that moves an average of days to today's level if that has plainly shifted; and what is left."""
+        then = gaps.ratio(gaps.zero_filled(self._levels) @ weights.T, ~np.isnan(self._levels) @ weights.T)
+        change = gaps.zero_filled(now - then)[..., None]
+        evidence = (change / (_SHIFT * self.norms.noise[:, None, None] + 0.03)) ** 4
+        return np.exp(change * evidence / (1 + evidence)), change / (1 + evidence)
+
+    def _echo(self, analogues: Floats) -> Floats | float:
+        """By what share the analogous days departed from their own profiles."""
+        days = np.flatnonzero(analogues.any(0))
+        if not len(days):
+            return 0.0
+        expected = self._levelled(self._likeness.same_type(days, self._age(days, 0)), self._level_before(days))
+        surprise, analogues = self._values[:, days] - expected, analogues[:, days]
+        seen = ~np.isnan(surprise)
+        parts = gaps.zero_filled(surprise), np.where(seen, expected + 0.05, 0)
+        share = gaps.ratio(*(_smoothed(analogues @ part, 0.7) for part in parts), otherwise=0)
+        trust = analogues @ seen
+        return np.clip(share * trust / (trust + 0.3), -1, 3)
+
+
+class _Smoother:
+    """Smooths along the slots that are present."""
+
+    def __init__(self, present: Floats, width: float) -> None:
+        self._width = width
+        self._share = None if present.all() else present / np.maximum(_smoothed(present.astype(np.float32), width), 1e-3)
+
+    def __call__(self, values: Floats) -> Floats:
+        smoothed = _smoothed(values, self._width)
+        return smoothed if self._share is None else smoothed * self._share
+
+
+def _smoothed(values: Floats, width: float) -> Floats:
+    slots = values.shape[-1]
+    return (values.reshape(-1, slots) @ _kernel(slots, width)).reshape(values.shape)
+
+
+@cache
+def _kernel(slots: int, width: float) -> Floats:
+    apart = np.subtract.outer(np.arange(slots), np.arange(slots)) / max(width, 0.1)
+    kernel = np.where(np.abs(apart) < 4, np.exp(-0.5 * apart**2), 0)
+    return np.asarray(kernel / kernel.sum(0), np.float32)

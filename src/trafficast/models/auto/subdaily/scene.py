@@ -1,0 +1,78 @@
+"""A history folded into days, and what its profiles lead us to expect of each row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from trafficast.flows.flows import Flows
+from trafficast.models.auto.effects import covariate_regressors
+from trafficast.models.auto.likeness import FIRST_REST, HOLIDAY, LAST_REST, Likeness
+from trafficast.models.auto.subdaily.profiles import Norms, Profiles, References
+from trafficast.models.model import State
+from trafficast.numerics.arrays import Floats, Ints
+
+
+class Scene:
+    """Arrays are series x row, in units of each series' mean."""
+
+    def __init__(self, history: Flows, horizon: int, state: State) -> None:
+        """`state` gives `scale` and `covariates`, and `norms` once they are learned."""
+        self.clock = history.clock(horizon + 7 * history.step.per_day)
+        self.likeness = Likeness(self.clock.days)
+        self.values = (history.values.astype(np.float32) / state["scale"].astype(np.float32)).T.copy()
+        covariates = covariate_regressors(history, len(self.clock.day), state["covariates"], unknown=np.nan)
+        self.references = References(
+            self._folded(self.values),
+            [self._folded(covariate.T.astype(np.float32)) for covariate in covariates.swapaxes(0, 1)],
+            self.likeness,
+            Norms(**state["norms"]) if "norms" in state else None,
+        )
+
+    def places(self, rows: Ints) -> tuple[Ints, Ints]:
+        """The days that hold these rows, and each row's place in those days x slots."""
+        days, which = np.unique(self.clock.day[rows], return_inverse=True)
+        return days, which * self.clock.per_day + self.clock.slot[rows]
+
+    def profiles(self, rows: Ints, lead: int, in_training: bool = False) -> Profiles:
+        days, places = self.places(rows)
+        return self.references.profiles(days, lead, in_training).at(places)
+
+    def leads(self, origins: Ints, targets: Ints) -> Ints:
+        """How many days after its origin's day each target lies."""
+        return np.maximum(self.clock.day[targets] - self.clock.day[origins], 0)
+
+    @cached_property
+    def calendar(self) -> Floats:
+        """Row x feature: the time of day and the kind of day."""
+        like, turn = self.likeness, 2 * np.pi * self.clock.slot / self.clock.per_day
+        kinds = [like.group == group for group in (FIRST_REST, LAST_REST, HOLIDAY)]
+        flags = [flag[self.clock.day] for flag in (*kinds, like.rests_next, like.rested_last, like.occasion != "")]
+        return np.stack([np.sin(turn), np.cos(turn), np.sin(2 * turn), np.cos(2 * turn), *flags], 1, dtype=np.float32)
+
+    def _folded(self, values: Floats) -> Floats:
+        table = self.clock.table[: self.clock.day[: values.shape[1]].max() + 1]
+        absent = (table < 0) | (table >= values.shape[1])
+        cube = values.take(np.where(absent, 0, table), 1)
+        cube[:, absent] = np.nan
+        return cube
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Series x row: the blended profile, and the noise round it."""
+
+    profiles: Profiles
+    centre: Floats
+    spread: Floats
+
+    @classmethod
+    def of(cls, profiles: Profiles, blend: Floats, size: Floats) -> "Expected":
+        """`blend` is the weighted sum of the views, and `size` each series' noise at its mean flow."""
+        centre = np.maximum(profiles.base + blend[:, 0], 0.3 * profiles.base)
+        return cls(profiles, centre, size[:, None] * noise_shape(profiles))
+
+
+def noise_shape(profiles: Profiles) -> Floats:
+    """Noise grows with flow: faster than for pure counting, slower than in proportion. No unit enters."""
+    return np.asarray((np.maximum(profiles.base + profiles.views[:, 0], 0) + 0.03) ** 0.7)
