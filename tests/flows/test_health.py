@@ -167,3 +167,9 @@ def test_real_breaks_are_found_and_real_counts_are_believed():
     china = tc.check(REAL / "china_passengers_monthly.parquet").findings
     assert ("highway", datetime(2014, 1, 1)) in china.filter(kind="shift").select("unique_id", "start").rows()
     assert tc.check(REAL / "hangzhou_metro_10min.parquet").summary["faulty"].sum() < 10
+
+
+def test_chance_in_small_daily_counts_is_no_finding():
+    ds = stamps("2020-01-01", 400, "1d")
+    series = {f"s{at}": noisy(np.full(400, 0.2 * 1.1**at), at) for at in range(40)}
+    assert found(tc.check(table(ds, **series))) == []

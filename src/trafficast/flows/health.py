@@ -138,7 +138,7 @@ def _mark_whole_series(states: Codes, flows: Flows, absent: Mask, positive: Mask
         start = first[at]
         leading, trailing = begins[at] - start, end[at] - ceases[at]  # slots without flow
         if ceases[at] and max(leading, trailing) >= long:
-            unusual = max(long, 2 * _longest_lull(positive[begins[at] : ceases[at], at]) + 1)
+            unusual = max(long, _unusual_lull(positive[begins[at] : ceases[at], at]))
             start = begins[at] if leading >= unusual else start
             if trailing >= unusual:  # the screen knows only the past year, and no months
                 column[ceases[at] :][values[ceases[at] :, at] == 0] = State.STOPPED
@@ -157,8 +157,9 @@ def _extent(mask: Mask) -> tuple[Ints, Ints]:
     return by_series.argmax(1), (len(mask) - by_series[:, ::-1].argmax(1)) * by_series.any(1)
 
 
-def _longest_lull(positive: Mask) -> int:
-    return int(np.diff(np.flatnonzero(positive)).max(initial=1)) - 1
+def _unusual_lull(positive: Mask) -> float:
+    """Slots without flow that are well beyond both the longest wait so far and the average one."""
+    return float(max(2 * np.diff(np.flatnonzero(positive)).max(initial=1), 10 / positive.mean()))
 
 
 def _findings(flows: Flows, states: Codes, shifts: tuple[Ints, Ints, Floats]) -> pl.DataFrame:

@@ -25,14 +25,16 @@ def level_shifts(flows: Flows, clock: Clock, sound: Mask) -> tuple[Ints, Ints, F
     logs = _adjusted(np.log(np.where(levels > 0, levels, np.nan)), season)
     periods, series = _candidates(logs, window, fewest)
 
-    padded = np.pad(logs, ((window, window), (0, 0)), constant_values=np.nan)
     apart = np.arange(window)[:, None]
-    before, after = padded[periods + window - 1 - apart, series], padded[periods + window + apart, series]
+    sides = np.stack([periods - 1 - apart, periods + apart]) + window
+    before, after = np.pad(logs, ((window, window), (0, 0)), constant_values=np.nan)[sides, series]
+    # Counts that are often zero on both sides are too small to have a level.
+    sparse = np.pad(levels == 0, ((window, window), (0, 0)))[sides, series].sum(1).min(0) > 1
     old, new = gaps.median(before), gaps.median(after)
     size = new - old
     noise = np.maximum(gaps.median(np.abs(before - old)), gaps.median(np.abs(after - new)))
     jump = (_nearest(after) - _nearest(before)) * np.sign(size)
-    real = (np.abs(size) >= np.maximum(_LEAST, 5 * noise)) & (jump >= 0.7 * np.abs(size))
+    real = (np.abs(size) >= np.maximum(_LEAST, 5 * noise)) & (jump >= 0.7 * np.abs(size)) & ~sparse
     return starts[periods[real]], series[real], np.exp(size[real])
 
 

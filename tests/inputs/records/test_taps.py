@@ -1,5 +1,5 @@
 import gzip
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -198,3 +198,23 @@ def test_no_message_shows_a_card_number():
         with pytest.raises(tc.InputError) as refusal:
             tc.count("taps", rows)
         assert "700000" not in str(refusal.value)
+
+
+def test_a_closure_that_begins_and_ends_within_a_slot_blanks_nothing():
+    taps = metro(4, 20_000).filter(pl.col("time").dt.time().is_between(time(5, 37), time(23, 7)))
+    assert tc.count("taps", taps).to_polars()["y"].null_count() == 0
+
+
+def test_a_lone_tap_after_midnight_belongs_to_the_day_before():
+    late = pl.DataFrame({"time": [datetime(2024, 3, 9, 0, 20)], "station": "Late", "direction": "in"})
+    taps = pl.concat([metro().filter(pl.col("time").dt.hour() >= 5), late], how="diagonal")
+    assert tc.count("taps", taps, "1d").to_polars().filter(unique_id="Late:in", y=1)["ds"][0].day == 8
+
+
+@pytest.mark.parametrize("grain", ["1h", "1d"])
+def test_rounded_stamps_stay_in_their_slot_and_allow_no_finer_one(grain):
+    taps = metro().filter(pl.col("time").dt.hour() >= 5).with_columns(pl.col("time").dt.truncate(grain))
+    counts = tc.count("taps", taps, grain).to_polars()
+    assert (counts["ds"].min(), counts["y"].sum(), counts["y"].null_count()) == (taps["time"].min(), len(taps), 0)
+    with pytest.raises(tc.InputError, match=f"only every {grain}"):
+        tc.count("taps", taps, "15m")

@@ -86,8 +86,15 @@ class Feed:
         """When the service day turns, going by the nightly closure."""
         hours = Slots(Step(HOUR), self.zone)
         numbers = hours.numbers((self.first + np.arange(len(self.counts))) * MINUTE)
-        hourly = np.bincount(numbers - numbers[0], self.counts)
-        return day_start(Flows(hourly[:, None].astype(float), ("feed",), hours.grid(int(numbers[0]))))
+        hourly, grid = np.bincount(numbers - numbers[0], self.counts)[:, None], hours.grid(int(numbers[0]))
+        # If the late records are too few to show by their number, that there are any is enough.
+        return next(filter(None, (day_start(Flows(1.0 * flow, ("feed",), grid)) for flow in (hourly, hourly > 0))), 0)
+
+    def grain(self) -> int:
+        """The minutes to which many records' stamps were rounded, up to a day; 1 if they were not."""
+        live = np.flatnonzero(self.counts)
+        crowded = len(live) > 1 and self.counts.sum() > 10 * len(live)
+        return int(np.gcd.reduce(np.diff(live), initial=1440)) if crowded else 1
 
     def failed(self, slots: Slots, shortest: int, closes: bool, counts: Ints | None = None) -> Mask:
         """The slots of `span` that lost too many records to silences of at least `shortest` minutes.
@@ -103,14 +110,18 @@ class Feed:
         minutes = self.first - lead + np.arange(len(heard))
         row = slots.numbers(minutes * MINUTE) - first
         within = (row >= 0) & (row < rows)
-        usual, hour = self._usual(heard, lead)
+        end = lead + len(self.counts)
+        if (grain := self.grain()) > 1:  # a rounded stamp stands for all the minutes up to the next
+            heard[lead : end + grain - 1] = -(-heard[lead:end:grain].repeat(grain) // grain)
+            end += grain - 1
+        usual, hour = self._usual(heard, lead, end)
 
         silent = Runs.of(((heard == 0) & within)[:, None])
         cadence = np.median(np.diff(np.flatnonzero(heard))) if np.count_nonzero(heard) > 2 else 1
-        edge = (silent.first < lead) | (silent.end > lead + len(self.counts))
+        edge = (silent.first < lead) | (silent.end > end)
         silent = silent[silent.length >= np.maximum(np.where(edge, 2, shortest), 3 * cadence)]
         at = silent.cells[0]
-        nearby = silent.spread(_rate_beside(silent, heard, lead, lead + len(self.counts)))
+        nearby = silent.spread(_rate_beside(silent, heard, lead, end))
         if closes:
             nearby = np.where(np.isnan(usual[at]) & (hour[at] >= 7) & (hour[at] < 22), nearby, 0)
         guess = np.fmax(usual[at], np.where(np.isnan(usual[at]) | (nearby >= _CROWD), nearby, 0))
@@ -128,10 +139,10 @@ class Feed:
             self.remarks.append(f"Slots left missing because the whole feed was silent: {failed.sum():,}, from {when}")
         return np.asarray(failed)
 
-    def _usual(self, heard: Ints, lead: int) -> tuple[Floats, Ints]:
+    def _usual(self, heard: Ints, lead: int, end: int) -> tuple[Floats, Ints]:
         """For each minute, the records that like days have then, or NaN if there are none; and its local hour."""
         blocks = heard.reshape(-1, _BLOCK).mean(1)
-        blocks[: -(-lead // _BLOCK)] = blocks[(lead + len(self.counts)) // _BLOCK :] = np.nan
+        blocks[: -(-lead // _BLOCK)] = blocks[end // _BLOCK :] = np.nan
         grid = Slots(Step(60 * _BLOCK), self.zone).grid((self.first - lead) // _BLOCK)
         clock = Clock.of(grid, Calendar(), len(blocks))
         days, weekday = clock.fold(blocks[:, None])[..., 0], clock.days.weekday
@@ -148,6 +159,8 @@ class Feed:
                 enough = (~np.isnan(days[like])).sum(0) >= fewest
                 if enough.any():
                     usual[day, enough] = gaps.median(days[like])[enough]
+        # Service may begin or end anywhere in a block, so a block promises no more than its neighbours.
+        usual = np.minimum(usual, np.fmin.reduce([np.roll(usual, by, 1) for by in (-1, 0, 1)]))
         expected = usual[weekday[clock.day], clock.slot]
         # A day without any record was not delivered, its night included.
         expected[whole[clock.day]] = self.counts.sum() / 1440 / max(np.count_nonzero(~empty), 1)

@@ -10,7 +10,7 @@ import polars as pl
 
 from trafficast.errors import InputError, listed
 from trafficast.flows.runs import cells_of
-from trafficast.flows.step import HOUR
+from trafficast.flows.step import HOUR, Step
 from trafficast.inputs.options import names_in
 from trafficast.inputs.records.feed import Feed
 from trafficast.inputs.records.layouts import is_card, masked
@@ -55,8 +55,12 @@ def count_taps(source: Any, counting: Counting, entry: Values = None, exit: Valu
             f"No tap can be counted ({reasons or 'there are no rows'}). Check --time, --station and --direction."
         )
 
+    grain = Step(60 * feed.grain())
+    if grain.seconds > counting.step.mean_seconds:
+        raise InputError(f"The taps are stamped only every {grain}. Give --every {grain} or longer, or another --time.")
     turn = feed.day_start() if counting.day_start is None else counting.day_start
-    slots = Slots(counting.step, feed.zone, turn or counting.day_start)
+    turn *= grain.per_day > 1  # a bare date is the service day already
+    slots = Slots(counting.step, feed.zone, turn or (None if counting.day_start is None else 0))
     first, rows = feed.span(slots)
     stations = tally.filter(pl.col("way") != _ENDINGS.index("bus"))["station"].unique()
     both = [_ENDINGS[way] for way in (0, 1) if ways[way]]
