@@ -77,7 +77,7 @@ def count_taps(source: Any, counting: Counting, entry: Values = None, exit: Valu
 
     remarks = [f"Taps: {ways[0]:,} entries, {ways[1]:,} exits" + f", {ways[2]:,} bus" * bool(ways[2]), *feed.remarks]
     shared = tally.select(pl.struct("time", "station", "way").hash().is_duplicated()).to_series()
-    if tally["taps"].filter(shared).sum() > _OVERLAP * tally["taps"].sum():
+    if np.average(shared, weights=tally["taps"]) > _OVERLAP:
         remarks.append(
             "Several files cover the same stations and times. Their taps are added: check that none is a copy"
         )
