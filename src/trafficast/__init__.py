@@ -1,6 +1,7 @@
 """Forecast transport flows: vehicles, passengers and vessels."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> Any:
     """Load the library on first use, so that `trafficast --help` need not."""
-    if name.startswith("_") and name != "__all__":
+    if name != "__all__" and (name.startswith("_") or find_spec(f"{__name__}.{name}")):
         raise AttributeError(name)
     public = import_module("trafficast.api.public")
     if name != "__all__" and name not in public.__all__:

@@ -15,6 +15,7 @@ BRIEF = {
     "bpmf": {"burn_in": 20, "sweeps": 3},
     "st-elman": {"hidden": 4, "epochs": 100},
     "wnn": {"epochs": 15},
+    "chronos": {"checkpoint": "amazon/chronos-bolt-small", "context": 128},
     "lstm": {"epochs": 25, "rate": 0.05},
 }
 

@@ -1,7 +1,11 @@
 """The names of `import trafficast as tc`."""
 
+from trafficast.api.check import Checked, check
 from trafficast.api.forecasting import Forecaster, backtest, example, fit, forecast, load, read
+from trafficast.api.insights import Alerts, Drivers, Filled, Scorecard, alerts, drivers, fill, score
+from trafficast.api.records import Counts, count
 from trafficast.api.results import Outlook, Trial
+from trafficast.api.studies import Study, study
 from trafficast.errors import DataWarning, InputError
 from trafficast.flows.flows import Flows
 from trafficast.models.model import Model, Prediction, Task
@@ -10,7 +14,8 @@ from trafficast.models.registry import model, register
 from trafficast.models.settings import setting
 
 __all__ = [
-    "CannotFitError", "DataWarning", "Flows", "Forecaster", "InputError", "Model", "Outlook", "Prediction", "Series",
-    "SeriesModel", "Task", "Trial", "backtest", "example", "fit", "forecast", "load", "model", "read", "register",
-    "setting",
+    "Alerts", "CannotFitError", "Checked", "Counts", "DataWarning", "Drivers", "Filled", "Flows", "Forecaster",
+    "InputError", "Model", "Outlook", "Prediction", "Scorecard", "Series", "SeriesModel", "Study", "Task", "Trial",
+    "alerts", "backtest", "check", "count", "drivers", "example", "fill", "fit", "forecast", "load", "model", "read",
+    "register", "score", "setting", "study",
 ]  # fmt: skip

@@ -163,7 +163,7 @@ class Outlook(Result):
         """The runs of slots at risk of exceeding capacity, and those safely below it."""
         if self.limits is None:
             raise InputError("Windows need a capacity. Give --capacity, or `capacity=` in Python.")
-        return self._once("windows", lambda: risks.windows(self.forecast, self._capacity))
+        return self._once("windows", lambda: risks.windows(self.forecast, self._capacity, self.flows))
 
     def sheets(self, lang: str = "en") -> dict[str, Sheet]:
         say, table = Words(lang), self.to_polars()
@@ -200,7 +200,7 @@ class Outlook(Result):
         table = self.forecast.table(self.level)
         if self.limits is None:
             return table
-        return table.select(pl.exclude("note"), *risks.risk(self.forecast, self._capacity), "note")
+        return table.select(pl.exclude("note"), *risks.risk(self.forecast, self._capacity, self.flows), "note")
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import trafficast
-from trafficast.cli import forecasting
+from trafficast.cli import check, forecasting, insights, records, studies
 from trafficast.cli.terminal import progress_bars, say
 from trafficast.errors import DataWarning, InputError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for group in (forecasting,):
+for group in (forecasting, check, records, insights, studies):
     app.add_typer(group.commands)
 
 
