@@ -36,7 +36,7 @@ def test_stamps_come_back(moments, day, clock):
 @given(st.lists(MOMENTS, min_size=1, max_size=5), st.sampled_from("/.-"), st.booleans(), st.sampled_from(["%Y", "%y"]))
 def test_day_and_month_follow_the_stated_order(moments, mark, day_first, year):
     pattern = mark.join(["%d", "%m", year] if day_first else ["%m", "%d", year]) + " %H:%M"
-    assert parsed([t.strftime(pattern) for t in moments], day_first=day_first) == moments
+    assert parsed([t.strftime(pattern) for t in moments], order="dmy" if day_first else "mdy") == moments
 
 
 @given(st.dates(date(1990, 1, 1), date(2050, 1, 1)), st.integers(1, 40), st.sampled_from([6, 24]), st.booleans())

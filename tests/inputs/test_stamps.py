@@ -1,5 +1,7 @@
 """Clock changes, repeats, the order of day and month, and stamps that fit no grid."""
 
+from datetime import date, timedelta
+
 import numpy as np
 import polars as pl
 import pytest
@@ -102,6 +104,23 @@ def test_the_whole_column_settles_day_and_month(write, seen, refusal):
     assert "not both" in refusal(both, day_first=True, month_first=True)
     surveys = dated(*(f"01/{month}/2024 {hour}:00" for month in ("05", "10") for hour in range(24)))
     assert "--day-first" in refusal(surveys)
+
+
+def test_two_digit_years_are_asked_about_unless_the_spacing_tells(write, seen, refusal):
+    march = write("date,y", *(f"24/03/{day:02},1" for day in range(1, 21)))
+    assert "--day-first or --year-first" in refusal(march)
+    assert seen(march, year_first=True)[:2] == ("2024-03-01", "1d")
+    assert seen(march, day_first=True)[:2] == ("2001-03", "1y")
+    assert "--year-first" in refusal(write("time,y", "24/03/25 08:00,1", "24/03/25 09:00,1"))
+    days = [date(2024, 3, 1) + timedelta(at) for at in range(45)]
+    for spelling in ("%y/%m/%d", "%d/%m/%y", "%m/%d/%y"):
+        assert seen(write("date,y", *(f"{day:{spelling}},1" for day in days)))[:2] == ("2024-03-01", "1d")
+
+
+def test_rows_wholly_inside_the_repeated_hour_get_a_remark(write):
+    inside = tc.read(write("ds,y", "2024-10-27 01:10,1", "2024-10-27 01:15,1"), timezone="Europe/London")
+    before = tc.read(write("ds,y", "2024-10-27 00:55,1", "2024-10-27 01:00,1"), timezone="Europe/London")
+    assert "come twice" in repr(inside) and "come twice" not in repr(before)
 
 
 def test_daily_files_settle_day_and_month_together(write, seen):

@@ -20,7 +20,7 @@ from trafficast.outputs.workbook import Sheet
 
 __all__ = ["Counts", "count"]
 
-_SHARED = ("day_first", "month_first", "encoding", "sheet", "timezone", "day_start")
+_SHARED = ("day_first", "month_first", "year_first", "encoding", "sheet", "timezone", "day_start")
 _COLUMNS = {
     "taps": ("time", "station", "direction", "card"),
     "registers": ("time", "station", "device", "entries", "exits"),
@@ -65,7 +65,7 @@ def count(kind: str, data: Any, every: str = "15m", **options: Any) -> Counts:
     These name columns that are not recognised: `time`; for taps `station`, `direction` and `card`; for registers
     `station`, `device`, `entries` and `exits`; for AIS `vessel`, `lon`, `lat` and `ship_type`. Taps also take `entry`
     and `exit`, and AIS `gate`, `area`, `dead_band`, `longest_gap` and `by_class`. As in `read`, all take `day_first`,
-    `month_first`, `encoding`, `sheet`, `timezone` and `day_start`.
+    `month_first`, `year_first`, `encoding`, `sheet`, `timezone` and `day_start`.
     """
     from trafficast.inputs.records.reading import Counting
     from trafficast.inputs.records.slots import checked_step

@@ -52,12 +52,16 @@ def count(
     ship_type: Annotated[str | None, _option("COLUMN", "AIS: the ship type, as a code or a word.")] = None,
     day_first: Annotated[bool, typer.Option("--day-first", help="01/02/2024 is 1 February.")] = False,
     month_first: Annotated[bool, typer.Option("--month-first", help="01/02/2024 is 2 January.")] = False,
+    year_first: Annotated[bool, typer.Option("--year-first", help="24/03/01 is 1 March 2024.")] = False,
     encoding: Annotated[str | None, _option("NAME", "Encoding of a text file, such as gb18030.")] = None,
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None,
     timezone: Annotated[str | None, _option("ZONE", "Zone of the local clock. AIS stamps are UTC.")] = None,
     day_start: Annotated[str | None, _option("TIME", "When the service day turns. Inferred for taps.")] = None,
 ) -> None:
-    """Turn card taps, turnstile registers or AIS positions into counts that `forecast` reads."""
+    """Count card taps, turnstile registers or AIS positions.
+
+    The result is a table that `forecast` reads.
+    """
     import polars as pl
 
     from trafficast.inputs.sources import expand

@@ -10,6 +10,7 @@ import polars as pl
 
 from trafficast.errors import InputError
 from trafficast.inputs.columns import CellError
+from trafficast.inputs.spellings import Order
 from trafficast.inputs.times import in_one_zone
 from trafficast.numerics.arrays import Ints, Mask
 
@@ -41,6 +42,7 @@ class Cells:
     since_january: bool = False
     slot_ends: bool = False
     zone: str | None = None  # whose clock changes an agency's stamps follow
+    order: Order | None = None  # in which dates such as 01/02/03 were taken
 
     def after(self, earlier: Sequence["Cells"]) -> "Cells":
         """These cells with their positions in the ids and stamps that `joined` will make."""
@@ -66,6 +68,7 @@ class Cells:
             frame=pl.concat((part.frame for part in parts), how="vertical_relaxed", rechunk=False),
             origins=tuple(origin for part in parts for origin in part.origins),
             remarks=_remarks(parts) if len(parts) > 1 else first.remarks,
+            order=next((part.order for part in parts if part.order), None),
             aggregate=first.aggregate if all(part.aggregate == first.aggregate for part in parts) else None,
         )
 

@@ -15,6 +15,7 @@ from trafficast.inputs.columns import CellError, plain
 from trafficast.inputs.containers import scans
 from trafficast.inputs.options import Reading, names_in
 from trafficast.inputs.roles import Roles
+from trafficast.inputs.spellings import Order
 from trafficast.inputs.tables import Table
 from trafficast.inputs.times import times
 from trafficast.numerics.arrays import Floats, Ints
@@ -30,13 +31,13 @@ _DAY_WORDS = {
 }
 
 
-def special_days(source: Any, day_first: bool | None = None) -> tuple[tuple[str, str], ...]:
+def special_days(source: Any, order: Order | None = None) -> tuple[tuple[str, str], ...]:
     """Dates and their types, from a mapping or a table of date and type. A date alone is a holiday."""
     if isinstance(source, dict):
         source = pl.DataFrame({"date": list(map(str, source)), "type": list(source.values())})
     days: list[tuple[str, str]] = []
     for roles in _tables(source):
-        table, (stamps, used) = roles.table, _stamps(roles, day_first)
+        table, (stamps, used) = roles.table, _stamps(roles, order)
         others = [name for name, kind in roles.kinds.items() if name not in used and kind == "text"]
         kinds = roles.named("type", "kind", "day type", "类型") or others[-1:]
         said = table.names(table.frame[kinds[0]]).fill_null("").str.strip_chars() if kinds else [""] * len(stamps)
@@ -131,14 +132,14 @@ def _tables(source: Any) -> list[Roles]:
     return [Roles(table) for table in tables if len(table.frame)]
 
 
-def _stamps(roles: Roles, day_first: bool | None) -> tuple[pl.Series, list[str]]:
+def _stamps(roles: Roles, order: Order | None) -> tuple[pl.Series, list[str]]:
     """A table's times, and the columns that they came from."""
     date, clock = roles.time()
     if not date:
         raise InputError(f"{roles.table.scan.name} has no dates in its columns ({listed(roles.kinds, 12)}).")
     table, dates, clocks = roles.table.with_times(date, clock)
     with table.locating(*filter(None, (dates, clocks))):
-        stamps = times(table.frame[dates], day_first, table.frame[clocks] if clocks else None, regular=False)
+        stamps = times(table.frame[dates], order, table.frame[clocks] if clocks else None, regular=False)
     return stamps, date + clock
 
 

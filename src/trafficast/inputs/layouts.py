@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from trafficast.errors import InputError
 from trafficast.inputs.header import UNNAMED
+from trafficast.inputs.spellings import Order
 from trafficast.inputs.tables import Table
 from trafficast.inputs.words import spaced
 
@@ -19,7 +20,7 @@ class Layout:
     ids: tuple[str, ...] = ()
     id_above: str = ""  # the export detail that names the series
     value: str = ""
-    day_first: bool | None = None
+    order: Order | None = None
     zone: str | None = None  # whose clock changes the stamps follow
     slot: str = ""  # stamps fall anywhere inside a slot of this length
     negative_is_fault: bool = False
@@ -34,11 +35,11 @@ LAYOUTS = (
     ),
     Layout(
         "VicRoads SCATS", ("scats number", "location", "vr internal loc", "v00", "v95"),
-        ids=("scats number", "location", "vr internal loc"), day_first=True, negative_is_fault=True,
+        ids=("scats number", "location", "vr internal loc"), order="dmy", negative_is_fault=True,
     ),
     Layout(
         "VicRoads SCATS", ("nb scats site", "nb detector", "v00", "v95"), ids=("nb scats site", "nb detector"),
-        day_first=True, negative_is_fault=True,
+        order="dmy", negative_is_fault=True,
     ),
     Layout(
         "Caltrans PeMS report", ("lane points", "observed"), value="flow", zone="America/Los_Angeles",
@@ -49,7 +50,7 @@ LAYOUTS = (
         ("timestamp", "station", "district", "freeway", "direction", "lane type", "length", "samples", "observed",
          "total flow", "occupancy", "speed"),
         first_row=r"\d\d/\d\d/\d{4} [\d:]+,\d+,\d+,\d+,[NSEW],[A-Z]{2},", ids=("station",), value="total flow",
-        day_first=False, zone="America/Los_Angeles", observed="observed",
+        order="mdy", zone="America/Los_Angeles", observed="observed",
     ),
     Layout("MTA turnstile readings", ("c a", "unit", "scp"), records="registers"),
     Layout("AIS positions", ("mmsi",), records="ais"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
 from trafficast.errors import InputError, unknown
+from trafficast.inputs.spellings import ORDERS, Order
 
 T = TypeVar("T")
 
@@ -21,6 +22,7 @@ class Reading:
     value: str | list[str] | None = option(None, "The columns to forecast.", "A,B")
     day_first: bool = option(False, "01/02/2024 is 1 February.")
     month_first: bool = option(False, "01/02/2024 is 2 January.")
+    year_first: bool = option(False, "24/03/01 is 1 March 2024.")
     decimal: str | None = option(None, "The decimal mark, . or , where 1,234 could be either.", "MARK")
     encoding: str | None = option(None, "Encoding of a text file, such as gb18030.", "NAME")
     sheet: str | None = option(None, "The sheet of a workbook.", "NAME")
@@ -52,11 +54,12 @@ class Reading:
         return cls(**options)
 
     @property
-    def order(self) -> bool | None:
-        """Whether the day comes first, if the user says."""
-        if self.day_first and self.month_first:
-            raise InputError("Give --day-first or --month-first, not both.")
-        return True if self.day_first else False if self.month_first else None
+    def order(self) -> Order | None:
+        """The order of day, month and year, if the user says."""
+        given = [order for order, word in ORDERS.items() if getattr(self, f"{word}_first")]
+        if len(given) > 1:
+            raise InputError(f"Give --{ORDERS[given[0]]}-first or --{ORDERS[given[1]]}-first, not both.")
+        return given[0] if given else None
 
     def kept(self) -> dict[str, Any]:
         """The options to store with a model."""

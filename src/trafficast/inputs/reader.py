@@ -22,6 +22,7 @@ from trafficast.inputs.options import Reading
 from trafficast.inputs.periods import aggregated, from_running_totals
 from trafficast.inputs.placing import Places
 from trafficast.inputs.sources import expand
+from trafficast.inputs.spellings import ORDERS, Order
 from trafficast.inputs.tables import Table
 from trafficast.inputs.times import OrderError, most_regular
 from trafficast.inputs.unpivot import cells_of
@@ -68,20 +69,20 @@ def _in_one_order(parts: list[Any], reading: Reading) -> Cells:
         return _cells(parts, reading, reading.order)
     except OrderError:
         readings = {}
-        for day_first in (True, False):
+        for order in ORDERS:
             with suppress(CellError):
-                readings[day_first] = _cells(parts, reading, day_first)
+                readings[order] = _cells(parts, reading, order)
         if (best := most_regular({order: cells.stamps for order, cells in readings.items()})) is None:
             raise
         return readings[best]
 
 
-def _cells(parts: list[Any], reading: Reading, day_first: bool | None) -> Cells:
+def _cells(parts: list[Any], reading: Reading, order: Order | None) -> Cells:
     names: list[str] = []
     found: list[Cells] = []
     for scan in scans(parts, encoding=reading.encoding, sheet=reading.sheet):
         names.append(scan.name)
-        if cells := cells_of(Table.read(scan.coded()), reading, day_first):
+        if cells := cells_of(Table.read(scan.coded()), reading, order):
             found.append(cells.after(found))
     if not any(cells.frame[VALUE].count() for cells in found):
         raise InputError(

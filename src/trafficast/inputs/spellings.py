@@ -2,7 +2,7 @@
 
 import re
 from datetime import date
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from trafficast.flows.step import HOUR
 
@@ -18,6 +18,9 @@ _TIME = re.compile(
 )
 _ZONE = re.compile(r" ?(?:(?:z|utc|gmt)|(?:utc|gmt)?([+-])(\d\d?)(?::?(\d\d))?)")
 _UNTIL = re.compile(r" ?(?:-|–|—|~|to|至|到) ?")
+
+Order = Literal["dmy", "mdy", "ymd"]
+ORDERS: dict[Order, str] = {"dmy": "day", "mdy": "month", "ymd": "year"}  # what comes first in 01/02/03
 
 STAMP = r"^(.*?)(?:[\st_,:日]\s*((?:[上下]午)?\s*\d\d?(?:[:时点h]|\s*[ap]m).*)|[t ](\d{4}|\d{6})(z|[+-]\d{4})?)?$"
 """Splits a stamp into its date and its time of day."""
@@ -58,7 +61,7 @@ def _seconds(time: re.Match[str]) -> float | None:
     return hour * HOUR + minute * 60 + second if hour < 30 and minute < 60 and second < 61 else None
 
 
-def date_of(text: str, order: str = "dmy") -> date | None:
+def date_of(text: str, order: Order = "dmy") -> date | None:
     """The first day of a date, week, month, quarter or year, in lower case. `order` says how to take 01/02/03."""
     text = _FILLER.sub("", text).strip(" ,()")
     text = re.sub(
@@ -82,7 +85,7 @@ def _period(text: str) -> date | None:
     return None
 
 
-def _day(text: str, order: str) -> date | None:
+def _day(text: str, order: Order) -> date | None:
     parts = [part for part in re.split(r"[ ,./_年月日号'-]+|(?<=\d)m(?=\d)|(?<![a-z])([a-z]{3,})", text) if part]
     named = [at + 1 for part in parts for at, month in enumerate(_MONTHS) if len(part) > 2 and month.startswith(part)]
     digits = [part for part in parts if part.isdecimal()]

@@ -12,9 +12,10 @@ import polars as pl
 
 from trafficast.flows.step import DAY, HOUR
 from trafficast.inputs.columns import CellError, Coded, plain
-from trafficast.inputs.spellings import STAMP, TimeOfDay, date_of, time_of
+from trafficast.inputs.spellings import ORDERS, STAMP, Order, TimeOfDay, date_of, time_of
 
 Key = TypeVar("Key")
+Ordered = tuple[pl.Series, Order | None]
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(Z?)")
 _COMPACT = r"^((?:19|20)\d\d[01]\d[0-3]\d)([0-2]\d)(\d\d)?(\d\d)?$"
 _EXCEL_1970 = 25_569  # days
@@ -25,28 +26,34 @@ _USUAL_ZONES = (
 
 
 class OrderError(CellError):
-    """Dates that can be read both day-first and month-first."""
+    """Dates that can be read in more than one order of day, month and year."""
 
 
 def times(
-    column: pl.Series, day_first: bool | None = None, clock: pl.Series | None = None, regular: bool = True
+    column: pl.Series, order: Order | None = None, clock: pl.Series | None = None, regular: bool = True
 ) -> pl.Series:
     """A column as datetimes, null where blank. `clock` holds the time of day, if that stands in a column of its own.
 
     Stamps with UTC offsets come in a zone that has those offsets, and Unix times in UTC. If the times are
     `regular`, their spacing may settle the order of day and month.
     """
+    return times_and_order(column, order, clock, regular)[0]
+
+
+def times_and_order(
+    column: pl.Series, order: Order | None = None, clock: pl.Series | None = None, regular: bool = True
+) -> Ordered:
+    """`times`, and the order in which they were taken if they are spelled like 01/02/03."""
     if clock is None and column.dtype in (pl.Date, pl.Datetime):
-        return column.cast(pl.Datetime("us", getattr(column.dtype, "time_zone", None)))
+        return column.cast(pl.Datetime("us", getattr(column.dtype, "time_zone", None))), None
     if clock is None and column.dtype == pl.String and (iso := _ISO.fullmatch(str(column.first(ignore_nulls=True)))):
         stamps = column.str.to_datetime(f"%Y-%m-%d{iso[1]}%H:%M:%S{iso[2]}", time_unit="us", strict=False, cache=False)
         if stamps.null_count() == column.null_count():
-            return stamps.dt.replace_time_zone("UTC" if iso[2] else None)
+            return stamps.dt.replace_time_zone("UTC" if iso[2] else None), None
     coded = Coded.of(column)
-    if clock is None:
-        return _spelled(coded.values, None, day_first, regular).gather(coded.codes).alias(column.name)
-    dates, clocks, codes = coded.pairs(Coded.of(clock))
-    return _spelled(dates, clocks, day_first, regular).gather(codes).alias(column.name)
+    dates, clocks, codes = (coded.values, None, coded.codes) if clock is None else coded.pairs(Coded.of(clock))
+    stamps, order = _spelled(dates, clocks, order, regular)
+    return stamps.gather(codes).alias(column.name), order
 
 
 def most_regular(readings: Mapping[Key, pl.Series]) -> Key | None:
@@ -96,10 +103,10 @@ def seconds_of_day(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     )
 
 
-def _spelled(cells: pl.Series, clocks: pl.Series | None, day_first: bool | None, regular: bool) -> pl.Series:
+def _spelled(cells: pl.Series, clocks: pl.Series | None, order: Order | None, regular: bool) -> Ordered:
     text = plain(cells).str.to_lowercase()
     if clocks is None and (counted := _counted(text)) is not None:
-        return counted
+        return counted, None
     text = text.str.replace(_COMPACT, "${1}t${2}:${3}${4}").str.replace(
         r"^(\d{4}-\d\d-\d\d[ t]\d\d|.*t\d\d):?$", "$1:00"
     )
@@ -118,12 +125,12 @@ def _spelled(cells: pl.Series, clocks: pl.Series | None, day_first: bool | None,
     if clocks is not None and len(bare := cells.filter(since.is_null() & days.is_not_null())):
         raise CellError(bare[0], f"has no time of day in the column {clocks.name} in one of its rows. Fill that in.")
     elapsed = ((since.fill_null(0) - offset.fill_null(0)) * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
-    stamps = _in_order(cells, Coded.of(days), elapsed, day_first, regular)
+    stamps, order = _in_order(cells, Coded.of(days), elapsed, order, regular)
     if not offset.count():
-        return stamps
+        return stamps, order
     if len(bare := cells.filter(offset.is_null() & stamps.is_not_null())):
         raise CellError(bare[0], "has no UTC offset, though other stamps do. Write them all alike.")
-    return stamps.dt.replace_time_zone("UTC").dt.convert_time_zone(_zone_with(stamps, offset))
+    return stamps.dt.replace_time_zone("UTC").dt.convert_time_zone(_zone_with(stamps, offset)), order
 
 
 def _counted(text: pl.Series) -> pl.Series | None:
@@ -139,35 +146,37 @@ def _counted(text: pl.Series) -> pl.Series | None:
     return None
 
 
-def _in_order(cells: pl.Series, days: Coded, elapsed: pl.Series, day_first: bool | None, regular: bool) -> pl.Series:
-    """Dates plus times of day, in the order of day and month that fits every cell and spaces them most evenly."""
+def _in_order(cells: pl.Series, days: Coded, elapsed: pl.Series, stated: Order | None, regular: bool) -> Ordered:
+    """Dates plus times of day, in the order of day, month and year that fits every cell and spaces them most evenly."""
 
-    def read(order: str) -> pl.Series:
+    def read(order: Order) -> pl.Series:
         dates = pl.Series([date_of(text, order) if text else None for text in days.values], dtype=pl.Date)
         return dates.cast(pl.Datetime("us")).gather(days.codes) + elapsed
 
-    two_ways = days.values.str.contains(r"(^|[ ,])\d\d?[ ./-]\d\d?[ ./-]\d").any()
-    orders = ["mdy"] if day_first is False else ["dmy"] if day_first or not two_ways else ["dmy", "mdy"]
+    doubtful = days.values.str.contains(r"(^|[ ,])\d\d?[ ./-]\d\d?[ ./-]\d").any()
+    orders: list[Order] = [stated or "dmy"] if stated or not doubtful else ["dmy", "mdy"]
+    if not stated and days.values.str.contains(r"^\d\d[./-]\d\d?[./-]\d\d?$").all():
+        orders.append("ymd")
     readings = {order: read(order) for order in orders}
     best = min(readings.values(), key=pl.Series.null_count)
-    given = days.values.gather(days.codes).is_not_null()
-    fitting = {order: stamps for order, stamps in readings.items() if stamps.count() == given.sum()}
-    if day_first is None and days.values.str.contains(r"^\d\d[./-]\d\d[./-]\d\d$").all():
-        year_first = read("ymd")
-        if year_first.count() == given.sum() and most_regular(fitting | {"ymd": year_first}) == "ymd":
-            return year_first
-    if len(bad := cells.filter(best.is_null() & given)):
-        raise _not_a_time(bad[0], day_first if two_ways else None)
+    if len(bad := cells.filter(best.is_null() & days.values.gather(days.codes).is_not_null())):
+        raise _not_a_time(bad[0], stated if doubtful else None)
+    fitting = {order: stamps for order, stamps in readings.items() if stamps.count() == best.count()}
+    if len(fitting) == 1:
+        return best, next(iter(fitting)) if doubtful else None
     if regular and (chosen := most_regular(fitting)):
-        return fitting[chosen]
-    if len(fitting) > 1 and len(unclear := cells.filter(fitting["dmy"] != fitting["mdy"])):
-        raise OrderError(unclear[0], "may have the day or the month first. Give --day-first or --month-first.")
-    return best
+        return fitting[chosen], chosen
+    for stamps in fitting.values():
+        if len(unclear := cells.filter(stamps != best)):
+            words = [ORDERS[order] for order in fitting]
+            flags = " or ".join(f"--{word}-first" for word in words)
+            raise OrderError(unclear[0], f"may have the {' or the '.join(words)} first. Give {flags}.")
+    return best, None
 
 
-def _not_a_time(cell: object, day_first: bool | None = None) -> CellError:
-    order = "" if day_first is None else f" with the {'day' if day_first else 'month'} first"
-    return CellError(cell, f"is not a date or time{order}. Write it like 2024-03-25 08:00.")
+def _not_a_time(cell: object, order: Order | None = None) -> CellError:
+    how = f" with the {ORDERS[order]} first" if order else ""
+    return CellError(cell, f"is not a date or time{how}. Write it like 2024-03-25 08:00.")
 
 
 def _zone_with(instants: pl.Series, offsets: pl.Series) -> str:

@@ -17,14 +17,15 @@ from trafficast.inputs.layouts import Layout, detail, recognised
 from trafficast.inputs.options import Reading, names_in
 from trafficast.inputs.roles import Roles, chosen
 from trafficast.inputs.shapes import Shape, shape_of
+from trafficast.inputs.spellings import Order
 from trafficast.inputs.tables import Table
-from trafficast.inputs.times import times
+from trafficast.inputs.times import times_and_order
 from trafficast.numerics.arrays import Mask
 
 _SUMMARY = r"(?i)\b(totals?|sum|average|mean)\b|[合总小共] ?计|汇总|全[天年]|平均"
 
 
-def cells_of(table: Table, reading: Reading, day_first: bool | None) -> Cells | None:
+def cells_of(table: Table, reading: Reading, order: Order | None) -> Cells | None:
     """The cells of a table, or None if it has no rows."""
     if table.frame.is_empty():
         return None
@@ -42,7 +43,7 @@ def cells_of(table: Table, reading: Reading, day_first: bool | None) -> Cells | 
         return None
     with table.locating(*filter(None, (dates, clocks))):
         clock = Coded.of(table.frame[clocks]) if clocks else None
-        stamps, slot_ends = _stamps(table, shape, date, clock, layout.day_first if day_first is None else day_first)
+        stamps, slot_ends, order = _stamps(table, shape, date, clock, order or layout.order)
     values, cleared = _values(table, shape, reading, layout)
     series = _series(table, shape, ids, layout)
     covariates = {name: covariate(table, name, reading.decimal) for name in shape.covariates}
@@ -59,6 +60,7 @@ def cells_of(table: Table, reading: Reading, day_first: bool | None) -> Cells | 
         since_january=bool(shape.ids) and len(measures) == 1 and words.SINCE_JANUARY.within(measures[0]),
         slot_ends=slot_ends,
         zone=layout.zone,
+        order=order,
     )
 
 
@@ -107,21 +109,23 @@ def _without_strays(table: Table, rows: Mask, shape: Shape, column: str, wanted:
 
 
 def _stamps(
-    table: Table, shape: Shape, date: Coded | None, clock: Coded | None, day_first: bool | None
-) -> tuple[Coded, bool]:
-    """Each cell's stamp, and whether stamps mark the ends of slots."""
+    table: Table, shape: Shape, date: Coded | None, clock: Coded | None, order: Order | None
+) -> tuple[Coded, bool, Order | None]:
+    """Each cell's stamp, whether stamps mark the ends of slots, and the order of their dates if it matters."""
     across = None if shape.labels is None else _by_column(shape.labels, table)
     if not date:
         assert across
-        return Coded(times(across.values, day_first), across.codes), False
+        periods, order = times_and_order(across.values, order)
+        return Coded(periods, across.codes), False, order
     date, clock = (date.tiled(len(shape.values)), across) if across else (date, clock)
     dates, clocks, codes = date.pairs(clock) if clock else (date.values, None, date.codes)
     if clocks is not None and across and clocks.name == "month":
         dates, clocks = table.names(dates) + "-" + clocks, None
-    stamps = Coded(times(dates, day_first, clocks), codes)
+    moments, order = times_and_order(dates, order, clocks)
+    stamps = Coded(moments, codes)
     within_days = (stamps.values.dt.truncate("1d") != stamps.values).any()  # a week "ending" on a date includes it
     marked = bool(within_days) and _mark_ends(dates if clocks is None else clocks)
-    return stamps if across else stamps.tiled(len(shape.values)), marked
+    return stamps if across else stamps.tiled(len(shape.values)), marked, order
 
 
 def _by_column(labels: pl.Series, table: Table) -> Coded:

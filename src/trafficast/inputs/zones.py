@@ -50,6 +50,8 @@ def localised(cells: Cells, timezone: str | None) -> tuple[Cells, bool]:
     if not early.count():
         raise InputError(f"Clocks in {zone} skipped {cells.stamps[0]}, and the table holds no other time.")
     remarks = [f"Clock changes: as in {zone}; --timezone names the zone"] * bool(len(second) and not timezone)
+    if not len(second) and _repeated(cells.stamps, zone).all():
+        remarks.append("These times come twice as the clocks go back, and are taken as the first: give a longer span")
     stamps = early.fill_null(strategy="min")
     return replace(cells, stamps=stamps, frame=frame, remarks=(*cells.remarks, *remarks)), bool(timezone)
 

@@ -67,6 +67,23 @@ def test_a_silent_busy_hour_is_missing_but_a_quiet_station_and_the_night_are_zer
     assert counts.filter(unique_id="Quiet:in")["y"].median() == 0
 
 
+def test_a_station_is_missing_before_it_opens_but_a_quiet_one_is_zero():
+    opening = MONDAY + timedelta(days=4, hours=5)
+    rare = pl.DataFrame({"time": [opening + timedelta(days=2)], "station": "Rare", "direction": "in"})
+    taps = metro().filter((pl.col("station") != "人民广场") | (pl.col("time") >= opening))
+    counts = tc.count("taps", pl.concat([taps, rare], how="diagonal"), "1h").to_polars()
+    unopened = counts.filter(pl.col("unique_id").str.starts_with("人民广场"), pl.col("ds") < opening)
+    assert counts.filter(pl.col("y").is_null()).equals(unopened)
+
+
+@pytest.mark.parametrize(("cut", "last"), [(23, time(23, 45)), (15, time(14, 45))])
+def test_the_last_day_is_completed_only_through_its_closure(cut, last):
+    taps = metro().filter(pl.col("time").dt.hour().is_between(5, 22), pl.col("time") < datetime(2024, 3, 10, cut))
+    counts = tc.count("taps", taps).to_polars()
+    assert counts["ds"].max() == datetime.combine(datetime(2024, 3, 10), last)
+    assert counts["y"].sum() == len(taps)
+
+
 def test_a_silent_hour_shows_in_a_single_day_too():
     taps = metro(1).filter(pl.col("time").dt.hour() != 10)
     assert tc.count("taps", taps, "1h").to_polars().filter(pl.col("y").is_null())[

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from trafficast.errors import InputError, listed, unknown
+from trafficast.inputs.spellings import Order
 from trafficast.inputs.words import CLOCK, Meaning, spaced
 
 Columns = dict[str, list[str]]
@@ -18,19 +19,19 @@ class Layout:
     name: str
     kind: str
     columns: Columns
-    day_first: bool | None = None
+    order: Order | None = None
 
 
 LAYOUTS = (
     Layout("Shenzhen Tong", "taps", {"time": ["deal_date"], "station": ["station"], "direction": ["deal_type"]}),
     Layout(
         "MTA turnstiles", "registers",
-        {"time": ["DATE", "TIME"], "station": ["STATION"], "device": ["C/A", "UNIT", "SCP"]}, day_first=False,
+        {"time": ["DATE", "TIME"], "station": ["STATION"], "device": ["C/A", "UNIT", "SCP"]}, order="mdy",
     ),
     Layout("NOAA Marine Cadastre", "ais", {"time": ["BaseDateTime"], "vessel": ["MMSI"]}),
     Layout(
         "Danish Maritime Authority", "ais",
-        {"time": ["Timestamp"], "vessel": ["MMSI"], "transmitter": ["Type of mobile"]}, day_first=True,
+        {"time": ["Timestamp"], "vessel": ["MMSI"], "transmitter": ["Type of mobile"]}, order="dmy",
     ),
 )  # fmt: skip
 

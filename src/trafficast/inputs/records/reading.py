@@ -13,6 +13,7 @@ from trafficast.inputs.columns import CellError, Coded, coded_text, plain
 from trafficast.inputs.containers import Scan, scans
 from trafficast.inputs.records.layouts import Columns, Layout, layout_of, masked
 from trafficast.inputs.sources import expand
+from trafficast.inputs.spellings import Order
 from trafficast.inputs.tables import Table
 from trafficast.inputs.times import times
 from trafficast.numerics.arrays import Floats, Ints, Mask
@@ -31,7 +32,7 @@ class Counting:
 
     step: Step
     columns: Columns = field(default_factory=dict)
-    day_first: bool | None = None
+    order: Order | None = None
     encoding: str | None = None
     sheet: str | None = None
     timezone: str | None = None
@@ -148,11 +149,11 @@ def _coded(column: pl.Series) -> Coded:
 
 def _stamps(parts: list[Coded], layout: Layout, counting: Counting) -> tuple[pl.Series, Ints]:
     """The distinct stamps, and each row's."""
-    day_first = layout.day_first if counting.day_first is None else counting.day_first
+    order = counting.order or layout.order
     if len(parts) == 1:
-        return times(parts[0].values, day_first), parts[0].codes
+        return times(parts[0].values, order), parts[0].codes
     dates, clocks, codes = parts[0].pairs(parts[1])
-    return times(dates, day_first, clocks), codes
+    return times(dates, order, clocks), codes
 
 
 def _named(table: Table, columns: list[str]) -> Coded:

@@ -9,15 +9,17 @@ import numpy as np
 import polars as pl
 
 from trafficast.errors import InputError, listed
+from trafficast.flows.grid import Grid
 from trafficast.flows.runs import cells_of
-from trafficast.flows.step import HOUR, Step
+from trafficast.flows.step import DAY, HOUR, Step
 from trafficast.inputs.options import names_in
 from trafficast.inputs.records.feed import Feed
 from trafficast.inputs.records.layouts import is_card, masked
 from trafficast.inputs.records.reading import MINUTE, SECOND, Counting, Records, parts_of, read_records
 from trafficast.inputs.records.slots import Counted, Slots, zeros
 from trafficast.inputs.words import spaced
-from trafficast.numerics.arrays import Ints, Mask
+from trafficast.numerics import gaps
+from trafficast.numerics.arrays import Floats, Ints, Mask
 
 ROLES = {"time": True, "station": True, "direction": False, "card": False}
 
@@ -31,6 +33,8 @@ _ENDINGS = list(_WAYS)
 _OTHER = len(_WAYS)
 _SHORTEST_SILENCE = 5  # minutes
 _OVERLAP = 0.05  # of the taps: more than files that merely meet would share
+_TELLING = 20  # taps: too many to be absent by chance
+_STRAGGLERS = 3  # taps after the close, which some nights lack
 _BLOCK = 1 << 16  # rows that fit the processor's cache
 
 Values = str | list[str] | None
@@ -81,9 +85,35 @@ def count_taps(source: Any, counting: Counting, entry: Values = None, exit: Valu
         remarks.append(
             "Several files cover the same stations and times. Their taps are added: check that none is a copy"
         )
+    unopened = _unopened(values, counting.step)
+    values[unopened] = np.nan
+    if unopened.any():
+        remarks.append(f"Opened after the taps begin, and missing until then: {listed(np.array(ids)[unopened[0]])}")
+    values = _to_end_of_day(values, slots.grid(first), turn)
     if turn:
         remarks.append(f"The service day turns at {turn // HOUR:02}:{turn % HOUR // 60:02} (--day-start sets it)")
     return Counted(slots.flows(first, values, ids, remarks), dict(feed.dropped))
+
+
+def _unopened(values: Floats, step: Step) -> Mask:
+    """The cells before a series' first tap, if that is a day late and its later share makes the silence telling."""
+    opening, own = (values > 0).argmax(0), np.nansum(values, 0)
+    so_far = gaps.running_total(np.nansum(values, 1))
+    expected = own * so_far[opening] / np.maximum(so_far[-1] - so_far[opening], 1)
+    late = (opening >= step.covering(DAY)) & (np.minimum(own, expected) >= _TELLING)
+    return np.asarray(np.arange(len(values))[:, None] < opening * late)
+
+
+def _to_end_of_day(values: Floats, grid: Grid, turn: int) -> Floats:
+    """Zeros for the rest of the last service day if that is closed, so that a forecast begins with the next one."""
+    rows, per_day = len(values), grid.step.per_day
+    if per_day < 2:
+        return values
+    days = (grid.wall(np.arange(rows - 1, rows + per_day)) - turn).astype("datetime64[D]")
+    rest = int(np.count_nonzero(days[1:] == days[0]))
+    earlier = [values[first : first + rest] for first in range(rows - per_day, -1, -per_day)]
+    known = [np.nansum(taps) for taps in earlier if not np.isnan(taps).all()]
+    return np.pad(values, ((0, rest), (0, 0))) if known and np.median(known) < _STRAGGLERS else values
 
 
 def _ways(records: Records, entry: Values, exit: Values, feed: Feed) -> Ints:
