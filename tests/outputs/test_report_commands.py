@@ -1,3 +1,4 @@
+from datetime import datetime
 from pathlib import Path
 
 import openpyxl
@@ -30,6 +31,18 @@ def test_one_run_gives_each_table_to_its_file_the_terminal_and_the_report(run, c
     assert pl.read_parquet("p.parquet")["start"].dt.hour().unique().to_list() == [8]
     assert pl.read_csv("f.csv").filter(pl.col("p_exceed") > 0.5)["unique_id"].unique().to_list() == ["s2"]
     assert {row[:2] for row in openpyxl.load_workbook("w.xlsx").active.values} >= {("s0", "safe"), ("s2", "at risk")}
+
+
+def test_a_report_does_not_open_with_a_closed_hour(run):
+    rows = road(15, "30m").filter(pl.col("ds") < datetime(2024, 1, 15, 23))
+    rows.with_columns(y=pl.col("y") * pl.col("ds").dt.hour().is_between(6, 22)).write_csv("c.csv")
+    assert run(*FORECAST, "--report", "r.html").status == 0
+    assert "Expected for Tue 16 Jan 06:00–07:00" in Path("r.html").read_text("utf-8")
+
+
+def test_the_terminal_calls_averages_averages_and_dates_them_by_day(run, counts):
+    shown = run(*FORECAST, "--aggregate", "mean", "--totals", "day", "--out", "f.csv").out.split("Peak of")[0]
+    assert "Averages by day" in shown and "2024-01-16 " in shown and "00:00" not in shown
 
 
 def test_a_pipe_gets_the_forecast_alone(run, counts):

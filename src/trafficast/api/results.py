@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from trafficast.errors import InputError
+from trafficast.errors import InputError, listed
 from trafficast.evaluation import metrics, significance
 from trafficast.evaluation.backtest import Run
 from trafficast.evaluation.cells import scored_cells
@@ -120,7 +120,14 @@ class Outlook(Result):
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        return self.fitted.remarks
+        """Those of the fit, then where these counts and the fit do not meet."""
+        memory, flows, remarks = self.fitted.memory, self.flows, list(self.fitted.remarks)
+        counted = {flows.ids[at] for at in np.flatnonzero(~np.isnan(flows.values).all(0))}
+        if new := sorted(counted - set(memory.ids)):
+            remarks.append(f"Newer than the fit, so only roughly forecast until you fit again: {listed(new)}")
+        if absent := sorted(set(memory.ids) - set(self.forecast.ids)):
+            remarks.append(f"In the fit but not in these counts, so not forecast: {listed(absent)}")
+        return tuple(remarks)
 
     @property
     def period(self) -> str:

@@ -63,7 +63,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")] = Path("trafficast-demo"),
     lang: Lang = "en",
 ) -> None:
-    """Backtest and forecast the built-in example: pedestrians in Auckland."""
+    """Backtest and forecast the built-in Auckland example."""
     from trafficast.api.forecasting import EXAMPLE_CREDIT
     from trafficast.cli import summaries
     from trafficast.outputs.tables import write_table
@@ -202,7 +202,7 @@ def backtest(
     jobs: Jobs = 1,
     cluster: Cluster = None,
 ) -> None:
-    """Forecast from past origins, and score the forecasts against what happened."""
+    """Forecast from past origins, and score the forecasts."""
     from trafficast.cli import summaries
     from trafficast.evaluation.backtest import Plan
     from trafficast.evaluation.metrics import GROUPS
@@ -235,16 +235,17 @@ def backtest(
 
 
 @commands.command()
-def models(name: Annotated[str | None, typer.Argument(help="Show this model alone.")] = None) -> None:
-    """List each model and its settings."""
+def models(name: Annotated[str | None, typer.Argument(help="Show this model's settings.")] = None) -> None:
+    """List the models, or one model's settings."""
     from trafficast.models import registry
     from trafficast.models.settings import settings_of
+    from trafficast.outputs.facts import spelled
 
     for each in [name] if name else registry.names():
-        kind = registry.model_class(each)
-        print(f"{each}: {(kind.__doc__ or '').splitlines()[0]}")
-        for spec in settings_of(kind).values():
-            default = ",".join(map(str, spec.default)) if isinstance(spec.default, tuple) else spec.default
-            shown = str(default).lower() if default is None or isinstance(default, bool) else default
-            print(f"    {spec.name}={shown}  {spec.help} [{spec.accepts}]")
-    print("\nChange a setting with --set NAME=VALUE, or --set MODEL.NAME=VALUE for one model of several.")
+        print(f"{each}: {(registry.model_class(each).__doc__ or '').splitlines()[0]}")
+    if not name:
+        print("\n`trafficast models NAME` lists a model's settings.")
+    elif settings := settings_of(registry.model_class(name)):
+        for spec in settings.values():
+            print(f"    {spec.name}={spelled(spec.default)}  {spec.help} [{spec.accepts}]")
+        print("\nChange a setting with --set NAME=VALUE, or --set MODEL.NAME=VALUE for one model of several.")

@@ -32,7 +32,7 @@ def drivers(
     parts: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the forecast's parts here.")] = None,
     seed: Seed = 0,
 ) -> None:
-    """Show which series lead this one, and what its forecast is made of."""
+    """Show what leads a series and makes up its forecast."""
     from trafficast.outputs.tables import write_table
 
     for path in (out, parts):
@@ -73,7 +73,7 @@ def alerts(
     start: Annotated[str | None, typer.Option(metavar="TIME", help="List episodes from this time on.")] = None,
     out: Out = None,
 ) -> None:
-    """List the episodes in which flow left its expected range, and their likely cause."""
+    """List unusual drops and rises, with their likely cause."""
     check_out(out, files, reading)
     found = tc.alerts(files, false_alarms=false_alarms, start=start, **reading)
     say(*found.flows.describe(), *found.remarks)
@@ -116,7 +116,10 @@ def score(
     report: Report = None,
     lang: Lang = "en",
 ) -> None:
-    """Score forecasts issued earlier, ours or another tool's, and say whether to refit."""
+    """Score forecasts issued earlier, and say whether to refit.
+
+    They may be another tool's.
+    """
     from trafficast.cli import summaries
 
     check_out(out, [forecasts, *actuals], reading, report, lang)

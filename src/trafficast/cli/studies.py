@@ -26,7 +26,7 @@ def study(
     candidates: Candidates = None,
     seed: Seed = 0,
 ) -> None:
-    """Rerun a paper's experiment on your data, and see which of its claims hold."""
+    """Rerun a paper's experiment and test its claims."""
     chosen = model_settings(settings, candidates)
     result = tc.study(paper, files, target=target, end=end, out=out, runs=runs, settings=chosen, seed=seed, **reading)
     show(result.findings.headline_scores, "Scores (mape and wape in percent)")

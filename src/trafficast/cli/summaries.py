@@ -31,8 +31,9 @@ def of_outlook(outlook: Outlook) -> dict[str, pl.DataFrame]:
 def of_totals(outlook: Outlook) -> dict[str, pl.DataFrame]:
     """The widest groups first, as a long table is cut short."""
     figures = ["forecast", f"lo_{outlook.level:g}", f"hi_{outlook.level:g}"]
-    title = f"Totals by {outlook.period} (--totals-out writes them)"
-    tables = {title: outlook.totals().select("grouping", "unique_id", "ds", *figures, "counted", "note")}
+    additive = outlook.flows.additive
+    title = f"{'Totals' if additive else 'Averages'} by {outlook.period} (--totals-out writes them)"
+    tables = {title: outlook.totals().select("grouping", "unique_id", "ds", *figures, *["counted"] * additive, "note")}
     if outlook.period == "day" and has_peak_hours(outlook.flows.step):
         peaks = outlook.peaks().select("grouping", "unique_id", "start", "end", *figures)
         tables["Peak of each day (--peaks-out writes them)"] = peaks

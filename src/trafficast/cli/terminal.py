@@ -30,6 +30,9 @@ def show(table: "pl.DataFrame", title: str = "", stderr: bool = False) -> None:
 
     from trafficast.outputs.words import Words
 
+    times = [column for column in table if getattr(column.dtype, "time_unit", None)]
+    if all((column.dt.truncate("1d") == column).all() for column in times):
+        table = table.with_columns(column.dt.date() for column in times)
     drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for name, dtype in table.schema.items():
         drawn.add_column(Text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold")

@@ -90,5 +90,5 @@ def _fitted(inputs: list[Floats], target: Floats) -> Floats:
     pull = (~np.isnan(target) / spread / np.sqrt(np.maximum(error / (3 * spread), 1))).T[:, None]
     stacked = np.stack([gaps.zero_filled(each).T for each in inputs], 1, dtype=np.float32)
     goal = gaps.zero_filled(target).T[:, None]
-    weights = pooled_ridge(stacked * pull, goal * pull, np.array([0, len(target)]), _POOLING, _RIDGE)[-1]
+    weights = pooled_ridge(stacked * pull, goal * pull, np.array([0, len(target)]), pooling=_POOLING, ridge=_RIDGE)[-1]
     return np.asarray((weights.mT @ stacked)[:, 0].T)

@@ -24,10 +24,11 @@ def of_flows(flows: Flows, say: Words) -> dict[str, str]:
 def of_model(model: Model, say: Words) -> str:
     """Every setting, as `--set` takes it."""
     values = {name: getattr(model, name) for name in settings_of(type(model))}
-    return "; ".join(f"{name}={_spelled(value)}" for name, value in values.items()) or say("none")
+    return "; ".join(f"{name}={spelled(value)}" for name, value in values.items()) or say("none")
 
 
-def _spelled(value: object) -> str:
+def spelled(value: object) -> str:
+    """A setting's value as `--set` takes it."""
     if isinstance(value, tuple):
         return ",".join(map(str, value))
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)

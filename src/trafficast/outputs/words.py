@@ -78,7 +78,7 @@ class Words:
     def moment(self, when: datetime, step: Step, year: bool = False) -> str:
         """A time, as finely as slots of this length need."""
         if step.months:
-            return self.month(when) if step.months % 12 else str(when.year)
+            return self.month(when) if step.months % 12 else f"{when.year}{'年' * (self.lang == 'zh')}"
         if step.seconds >= DAY:
             return self.day(when, step.seconds == DAY, year or step.seconds > DAY)
         return f"{self.day(when, year=year)} {when:%H:%M}"

@@ -39,7 +39,7 @@ def forecast_page(outlook: Forecasted, health: Health, lang: str = "en", trial: 
             Section(say("Totals and peaks") if has_peak_hours(flows.step) else say("Totals"), tables.totals()),
             *(tested.sections() if tested else []),
             sections.health_section(flows, health, say),
-            sections.about(forecast_facts(outlook, say), [*flows.remarks, *outlook.fitted.remarks], say),
+            sections.about(forecast_facts(outlook, say), [*flows.remarks, *outlook.remarks], say),
         ],
         say(
             "{n} series · {span} ahead in slots of {length} · model {model}",

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trafficast.flows.calendar import WORKDAY_WORD
 from trafficast.flows.health import Health
+from trafficast.models.forecast import Note
 from trafficast.numerics import gaps
 from trafficast.outputs.headings import notes, omissions
 from trafficast.outputs.report import sections
@@ -60,10 +62,19 @@ def concerns(gist: Gist, health: Health) -> list[str]:
         ahead = np.unique(clock.day[len(gist.flows) :])
         if holidays := [say.day(day) for day in clock.days.dates[ahead[clock.days.holiday[ahead]]].tolist()]:
             sentences.append(say("Holidays are harder to forecast: {days}.", days=say.names(holidays)))
+        if worked := [
+            say.day(day) for day in clock.days.dates[ahead[clock.days.names[ahead] == WORKDAY_WORD]].tolist()
+        ]:
+            sentences.append(say("Forecast as a workday, in place of a day off: {days}.", days=say.names(worked)))
     lately = gist.flows.grid.stamps(np.array([len(gist.flows) - 2 * gist.flows.step.season]))[0]
     if len(shifted := health.findings.filter(pl.col("start") >= lately, kind="shift")):
         names = say.names(ids[np.isin(ids, shifted["unique_id"].to_list())].tolist())
         sentences.append(say("The level of flow has shifted lately at {names}.", names=names))
+    opened = health.findings.filter(pl.col("end") >= lately, kind="new")["unique_id"].to_list()
+    if young := ids[np.isin(ids, opened) & ~gist.noted(Note.NEW)[largest]].tolist():
+        sentences.append(
+            say("Counts began only lately at {names}, so the forecast is less sure.", names=say.names(young))
+        )
     return sentences + ([sections.health_sentence(health, say)] if sections.usable_share(health) < 95 else [])
 
 

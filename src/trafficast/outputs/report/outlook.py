@@ -33,6 +33,8 @@ class Forecasted(Protocol):
     @property
     def period(self) -> str: ...
     @property
+    def remarks(self) -> tuple[str, ...]: ...
+    @property
     def limits(self) -> Floats | None: ...
     def totals(self, by: str | None = None) -> pl.DataFrame: ...
     def peaks(self) -> pl.DataFrame: ...
@@ -124,8 +126,8 @@ class Gist:
         hourly = ["hour"] if 0 < step.seconds < HOUR and HOUR % step.seconds == 0 else []
         for by in (usual_period(step), *hourly, "slot"):
             rows = self.of_subject(self.outlook.totals(by)).filter(beyond=0).drop_nulls("forecast")
-            if by != "year":  # a day that is all but over is no news
-                rows = rows.filter(pl.col("counted") <= 0.9 * pl.col("forecast"))
+            if by not in ("year", "slot"):  # a day that is all but over is no news, nor is a closed hour
+                rows = rows.filter(pl.col("counted") < 0.9 * pl.col("forecast"))
             if len(rows):
                 break
         return by, rows.to_dicts()
