@@ -1,0 +1,151 @@
+"""The manual runs as written, its links lead somewhere, and its reference pages miss nothing.
+
+Blocks marked `python` run, and so do the `trafficast` lines of blocks marked `sh`. Mark others `py` or `console`.
+"""
+
+import inspect
+import re
+import shlex
+from pathlib import Path
+from urllib.parse import unquote
+
+import doc_files
+import polars as pl
+import pytest
+import typer
+from made import commute, road, stamps
+
+import trafficast as tc
+from trafficast.cli.app import app
+from trafficast.inputs.options import Reading
+from trafficast.inputs.tables import load_table
+from trafficast.models import registry
+from trafficast.models.forecast import NOTE_TEXT
+
+ROOT = Path(__file__).parent.parent
+PAGES = ["README.md", *sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def text_of(page):
+    return (ROOT / page).read_text("utf-8")
+
+
+def prose_of(page):
+    return BLOCK.sub("", text_of(page))
+
+
+def commands_in(block):
+    lines = (shlex.split(line, comments=True) for line in block.replace("\\\n", " ").splitlines())
+    return [words[1:] for words in lines if words and words[0].rpartition("/")[2] == "trafficast"]
+
+
+def road_results(names):
+    table = names["outlook"].to_polars()
+    assert table["ds"][0].isoformat() == "2024-10-28T08:00:00+00:00"
+    notes = dict(table.select("unique_id", pl.col("note").str.head(8)).rows())
+    assert notes == {"0970": None, "late": "latest c", "stuck": "latest c", "new": "fallback"}
+    for name in ("0970", "late", "stuck"):
+        rows = table.filter(unique_id=name)
+        assert rows["forecast"].sum() == pytest.approx(commute(rows["ds"], 200, 6).sum(), rel=0.05)
+
+
+def metro_results(names):
+    totals = load_table("tomorrow.xlsx", sheet="总量")
+    workday = doc_files.metro_demand(stamps("2024-09-29", 96, "15m")).sum()
+    assert totals["时段"].str.head(10).unique().to_list() == ["2024-09-29"]
+    for station, size in doc_files.STATIONS.items():  # a day off would have half as many
+        assert float(totals.filter(序列=station)["预测值"].item()) == pytest.approx(2 * size * workday, rel=0.15)
+    report = Path("tomorrow.html").read_text("utf-8")
+    assert "9月29日周日调休上班" in report and re.search("新塘:(in|out)启用不久", report)
+
+
+def port_results(names):
+    week = names["outlook"].totals("week").filter(grouping="series", beyond=0)
+    assert set(week["unique_id"]) == {"Narrows:northbound", "Narrows:southbound"}
+    assert week["forecast"].to_list() == pytest.approx([7 * 12] * len(week), rel=0.01)
+
+
+def statistics_results(names):
+    year = names["outlook"].totals("year").row(0, named=True)
+    months = doc_files.monthly()["y"]
+    assert year["counted"] == months[-10:].sum()
+    assert year["forecast"] == pytest.approx(months[-22:-10].sum() * 1.003**12, rel=0.01)
+    assert "2023年，预计公路客运量约" in Path("report.html").read_text("utf-8")
+
+
+def research_results(names):
+    wape = dict(names["trial"].scores().select("model", "wape").rows())
+    assert len(wape) == 5 and max(wape.values()) < 50
+
+
+RESULTS = {
+    "docs/guides/road.md": road_results,
+    "docs/guides/metro.md": metro_results,
+    "docs/guides/port.md": port_results,
+    "docs/guides/statistics.md": statistics_results,
+    "docs/guides/research.md": research_results,
+}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if re.search("^```(sh|python)$", text_of(page), re.MULTILINE)])
+def test_examples_run_as_written(page, run, monkeypatch):
+    monkeypatch.setattr(registry, "_MODELS", dict(registry._MODELS))
+    names = {"__name__": "__main__"}
+    for language, block in BLOCK.findall(text_of(page)):
+        if language == "python":
+            doc_files.provide(block)
+            exec(compile(block, f"<an example in {page}>", "exec"), names)
+        for arguments in commands_in(block) if language == "sh" else ():
+            doc_files.provide(re.sub(r"--out \S+", "", " ".join(arguments)))
+            ran = run(*arguments)
+            assert ran.status == 0, f"trafficast {shlex.join(arguments)}\n{ran.err}"
+    if page in RESULTS:
+        RESULTS[page](names)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose_of(page)):
+        path, _, anchor = unquote(link).partition("#")
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", prose_of(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], link
+
+
+def test_the_command_reference_has_every_command_and_option_and_no_other():
+    def flags(text):
+        return set(re.findall(r"--[a-z][a-z-]*", re.sub(r"\]\(.*?\)", "", text)))
+
+    sections = dict(part.split("\n", 1) for part in prose_of("docs/commands.md").split("\n## ")[1:])
+    shared, reading = flags(sections.pop("Shared options")), flags(sections.pop("Reading options"))
+    assert reading == {f"--{name.replace('_', '-')}" for name in inspect.signature(Reading).parameters}
+    commands = typer.main.get_command(app).commands
+    assert set(sections) == set(commands)
+    for name, command in commands.items():
+        real = flags(" ".join(flag for parameter in command.params for flag in parameter.opts)) - {"--settings"}
+        said = flags(sections[name]) | (reading if reading <= real else set())
+        if "all the shared options" in " ".join(sections[name].split()):
+            said |= shared - {"--settings"}
+        assert said == real, name
+
+
+def test_the_python_reference_has_every_public_name_and_keyword():
+    text = prose_of("docs/api.md")
+    assert set(re.findall(r"`tc\.(\w+)", text)) == set(tc.__all__)
+    for name in tc.__all__:
+        row = next(line for line in text.splitlines() if f"`tc.{name}" in line)
+        if inspect.isfunction(member := getattr(tc, name)):
+            assert set(inspect.signature(member).parameters) <= set(re.findall(r"\w+", row)), name
+        for attribute in re.findall(r"`\.(\w+)", row):
+            assert hasattr(member, attribute) or attribute in member.__dataclass_fields__, (name, attribute)
+
+
+def test_the_models_page_has_every_model_metric_and_note():
+    named = set(re.findall(r"`([^`]+)`", "".join(re.findall(r"^\| ([^|]+)", prose_of("docs/models.md"), re.MULTILINE))))
+    metrics = tc.backtest(road(15), "seasonal-naive", horizon=1).scores().drop("model").columns
+    built_in = {name for name in registry.names() if registry.model_class(name).__module__.startswith("trafficast.")}
+    assert {*built_in, *metrics} <= named
+    assert all(note.startswith(tuple(named)) for note in NOTE_TEXT.values() if note)
