@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> Any:
     """Load the library on first use, so that `trafficast --help` need not."""
-    if name != "__all__" and (name.startswith("_") or find_spec(f"{__name__}.{name}")):
+    # A submodule has an origin; the data folder `example` has none, and must not hide the function.
+    if name != "__all__" and (name.startswith("_") or getattr(find_spec(f"{__name__}.{name}"), "origin", None)):
         raise AttributeError(name)
     public = import_module("trafficast.api.public")
     if name != "__all__" and name not in public.__all__:
