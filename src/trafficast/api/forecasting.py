@@ -18,6 +18,7 @@ from trafficast.inputs.reader import read_flows
 from trafficast.models import registry
 from trafficast.models.fitted import Fitted
 from trafficast.models.forecast import check_level
+from trafficast.models.memory import resumed
 from trafficast.models.model import Model, Task
 from trafficast.models.workers import Workers
 from trafficast.outputs.files import Destination
@@ -61,11 +62,11 @@ class Forecaster:
         check_level(level)
         memory = self.fitted.memory
         kept = {} if data is None or isinstance(data, Flows) else self.reading
-        flows = read_flows(memory if data is None else data, Reading.of(kept | reading), memory.step)
-        forecast = self.fitted.forecast(flows, workers=Workers(jobs, cluster))
         steps = self.fitted.horizon if horizon is None else memory.step.slots(horizon, "horizon")
         if steps > self.fitted.horizon:
             raise InputError(f"The model was fitted for {self.fitted.horizon} steps, not {steps}. Fit it for more.")
+        flows = resumed(memory, read_flows(memory if data is None else data, Reading.of(kept | reading), memory.step))
+        forecast = self.fitted.forecast(flows, workers=Workers(jobs, cluster))
         return Outlook(flows, self.fitted, forecast.first(steps), level).with_capacity(capacity)
 
     def save(self, path: Destination) -> None:

@@ -38,6 +38,11 @@ class Plan:
         first = _default_start(flows, horizon, min(stop, len(flows))) if start is None else flows.grid.row(start)
         last = min(stop - horizon, len(flows) - 1)
         span = f"The data run from {flows.grid.label(0)} to {flows.grid.label(len(flows) - 1)}"
+        if first < 1 and start is None:
+            remedy = "a later --end" if stop < len(flows) else "more data"
+            raise InputError(
+                f"{span}: too little to test a forecast of {horizon:,} slots. Give a shorter --horizon or {remedy}."
+            )
         if first < 1:
             raise InputError(f"{span}, so nothing comes before the first origin to learn from. Give a later --start.")
         if last < first:
@@ -54,7 +59,11 @@ class Plan:
         first, last = (flows.grid.label(int(row)) for row in self.origins[[0, -1]])
         fits = f"fitted again every {self.refit} origins" if self.refit else "fitted once, before the first"
         picked = " (picked for you; see --start and --step)" if self.chosen else ""
-        return f"Test period{picked}: {len(self.origins):,} origins, {self.step} slots apart, {first} to {last}; {fits}"
+        apart = f"{self.step} slot{'s' * (self.step > 1)} apart"
+        origins = (
+            f"{len(self.origins):,} origins, {apart}, {first} to {last}" if first != last else f"1 origin, {first}"
+        )
+        return f"Test period{picked}: {origins}; {fits}"
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats
 
 _LEAST_ORIGINS = 6
@@ -46,7 +47,10 @@ def equal_accuracy(differences: Floats, overlap: int = 1) -> float | None:
     count = len(differences)
     if count < max(_LEAST_ORIGINS, 2 * overlap):
         return None
-    freedom = max(min(int(0.4 * count ** (2 / 3)), count // (2 * overlap)), 2)
+    centred = differences - differences.mean()
+    carried = gaps.ratio(centred[1:] @ centred[:-1], centred @ centred, 0)
+    # The longer a difference lasts, by overlap or by persistence, the fewer waves are slow enough to measure it.
+    freedom = max(int(min(0.4 * count ** (2 / 3), count / (2 * overlap), count * (1 - carried) / 6)), 2)
     waves = np.cos(np.pi * np.arange(1, freedom + 1)[:, None] * (np.arange(count) + 0.5) / count)
     variance = np.mean((waves @ differences) ** 2) * 2 / count
     if variance == 0:

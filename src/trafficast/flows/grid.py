@@ -56,14 +56,7 @@ class Grid:
 
     def rows(self, stamps: pl.Series) -> Ints:
         """The row in which each stamp falls. Stamps without a zone are wall-clock time."""
-        stamps = stamps.cast(pl.Datetime("us")) if stamps.dtype == pl.Date else stamps
-        if self.zone and not getattr(stamps.dtype, "time_zone", None):
-            local = stamps.dt.replace_time_zone(self.zone, ambiguous="earliest", non_existent="null")
-            later = stamps.dt.offset_by("1h").dt.replace_time_zone(self.zone, ambiguous="earliest", non_existent="null")
-            stamps = local.fill_null(later)
-        if self.zone:
-            stamps = stamps.dt.convert_time_zone("UTC")
-        instants = stamps.dt.replace_time_zone(None).to_numpy()
+        instants = self._instants_of(stamps)
         unit, size = ("M", self.step.months) if self.step.months else ("s", self.step.seconds)
         apart = instants.astype(f"datetime64[{unit}]") - self.start.astype(f"datetime64[{unit}]")
         return np.asarray(apart.astype(np.int64) // size)
@@ -75,13 +68,22 @@ class Grid:
             stamp = pl.Series([when.astimezone(ZoneInfo("UTC"))])
         else:
             stamp = pl.Series([when.replace(tzinfo=None)])
-        row = int(self.rows(stamp)[0])
-        just_before = int(self.rows(stamp.dt.offset_by("-1us"))[0])
-        return row + (just_before == row)
+        row = self.rows(stamp)
+        return int((row + (self.instants(row) < self._instants_of(stamp)))[0])
 
     def shifted(self, rows: int) -> "Grid":
         """The same grid, beginning `rows` later."""
         return replace(self, start=self.instants(np.array([rows]))[0])
+
+    def _instants_of(self, stamps: pl.Series) -> Times:
+        stamps = stamps.cast(pl.Datetime("us")) if stamps.dtype == pl.Date else stamps
+        if self.zone and not getattr(stamps.dtype, "time_zone", None):
+            local = stamps.dt.replace_time_zone(self.zone, ambiguous="earliest", non_existent="null")
+            later = stamps.dt.offset_by("1h").dt.replace_time_zone(self.zone, ambiguous="earliest", non_existent="null")
+            stamps = local.fill_null(later)
+        if self.zone:
+            stamps = stamps.dt.convert_time_zone("UTC")
+        return stamps.dt.replace_time_zone(None).to_numpy()
 
 
 def _datetime(moment: Moment) -> datetime:

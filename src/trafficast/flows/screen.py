@@ -79,7 +79,7 @@ class Screen:
         # Zeros before a series began, or since it stopped, must not become the norm.
         for at in np.flatnonzero(~(positive[0] & positive[-1]) & zero.any(0)):
             zero[: positive[:, at].argmax(), at] = zero[len(zero) - positive[::-1, at].argmax() :, at] = False
-        empty = tally(clock, zero)
+        empty = tally(clock, _without_closure(zero, 7 * per_day))
         active = flowing > empty
         active[HOLIDAY] = False
 
@@ -186,6 +186,18 @@ def _fringe(flowing: Floats, empty: Floats, hour: int) -> Mask:
     shut = empty.sum(0) > 4 * flowing.sum(0)
     reach = hour if hour > 1 else 0
     return np.asarray(np.any([np.roll(shut, by, 0) for by in range(-reach, reach + 1)], 0))
+
+
+def _without_closure(zero: Mask, shortest: int) -> Mask:
+    """The zeros less each series' longest run, if it is this long: a closure that has ended is no norm either."""
+    some = np.flatnonzero(zero.sum(0) >= shortest)
+    runs = Runs.of(zero[:, some])
+    longest = np.full(len(some), shortest)
+    np.maximum.at(longest, runs.series, runs.length)
+    rows, series = runs[runs.length == longest[runs.series]].cells
+    rest = zero.copy()
+    rest[rows, some[series]] = False
+    return rest
 
 
 def _usual_lull(zero: Mask, active: Mask) -> Floats:

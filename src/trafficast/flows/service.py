@@ -14,6 +14,7 @@ from trafficast.numerics.arrays import Floats, Ints, Mask
 _DAYS = 84  # timetables change, so only the recent past speaks for them
 _SURE = 14.0  # minus the log of the chance that luck alone leaves a block of slots empty
 _SURE_DAILY = 5.0  # a daily series has far fewer slots in which luck can strike
+_STRAY_SLOTS, _STRAY_FLOW = 0.2, 0.004  # a closure's most slots with a count, and most flow against the mean
 
 
 @dataclass(frozen=True)
@@ -22,21 +23,39 @@ class Service:
 
     closed: Mask
     unrecorded: Mask
+    stray: Floats  # each series' largest count while closed, such as the taps of night staff
 
     @classmethod
     def infer(cls, history: Flows) -> "Service":
         per_day = history.step.per_day
         if not per_day:
             nothing = np.zeros((KINDS, 1, len(history.ids)), bool)
-            return cls(nothing, nothing)
+            return cls(nothing, nothing, np.zeros(len(history.ids)))
         recent = history.since(max(len(history) - _DAYS * per_day, 0))
         clock = recent.clock()
         seen = ~np.isnan(recent.values)
         rows = np.arange(len(recent))[:, None]
         in_service = (rows >= seen.argmax(0)) & (rows < len(recent) - seen[::-1].argmax(0))
-        recorded = tally(clock, seen)
-        closed = _never(tally(clock, recent.values > 0), recorded, shortest=history.step.covering(2 * HOUR))
-        return cls(closed, _never(recorded, tally(clock, in_service), shortest=1))
+        flowing = recent.values > 0
+        if recent.closures is not None:  # a planned closure ends, so it is no evidence of a timetable
+            for mask in (seen, in_service, flowing):
+                mask[: len(recent.closures)] &= ~recent.closures[: len(recent)]
+        recorded, hits, shortest = tally(clock, seen), tally(clock, flowing), history.step.covering(2 * HOUR)
+        strays = _strays(recent.values, clock, hits.sum(0), recorded.sum(0), shortest)
+        closed = _never(hits * ~strays, recorded, shortest)
+        stray, some = np.zeros(len(history.ids)), np.flatnonzero((strays & (hits.sum(0) > 0)).any(0))
+        counted = closed[..., some][clock.kind, clock.slot] & flowing[:, some]
+        stray[some] = recent.values[:, some].max(0, initial=0, where=counted)
+        unrecorded = _never(recorded, tally(clock, in_service), shortest=1)
+        # A series too short to show its own hours keeps those of a network that records nothing then.
+        unrecorded |= unrecorded.any(-1, keepdims=True) & ~recorded.any(-1, keepdims=True)
+        return cls(closed, unrecorded, stray)
+
+    def select(self, columns: Ints) -> "Service":
+        """For the series in these columns. A new one (-1) is unrecorded where all are, until it shows otherwise."""
+        known = columns >= 0
+        unrecorded = np.where(known, self.unrecorded[..., columns], self.unrecorded.all(-1, keepdims=True))
+        return Service(self.closed[..., columns] & known, unrecorded, self.stray[columns])
 
     def at(self, history: Flows, clock: Clock, origins: Ints, targets: Ints, since: int) -> tuple[Mask, Mask]:
         """Closed and unrecorded targets, as origin x step x series.
@@ -55,7 +74,7 @@ class Service:
             np.minimum.at(until, (place[0][rows], place[1][rows], series), rows + since)
             return rule[target] & (until[target] >= origins[:, None, None])
 
-        return standing(self.closed, newer > 0), standing(self.unrecorded, ~np.isnan(newer))
+        return standing(self.closed, newer > self.stray), standing(self.unrecorded, ~np.isnan(newer))
 
 
 def tally(clock: Clock, values: Floats | Mask) -> Floats:
@@ -78,6 +97,18 @@ def day_start(history: Flows) -> int:
     flow = np.bincount(hour, np.nansum(history.values[first:], 1), 24)
     shut = np.flatnonzero(flow[:7] <= 1e-4 * flow.sum())
     return int(shut[0]) * HOUR if len(shut) and flow[0] > 1e-3 * flow.sum() else 0
+
+
+def _strays(values: Floats, clock: Clock, hits: Floats, trials: Floats, shortest: int) -> Mask:
+    """Slot x series: shut but for stray counts. A quiet road's nights have counts more often, or more of its flow."""
+    strays = (3 * hits <= trials) & (trials > 0) & (clock.per_day > 1)
+    some = np.flatnonzero((strays & (hits > 0)).any(0))
+    hits, trials, flow = hits[:, some], trials[:, some], tally(clock, np.fmax(values[:, some], 0)).sum(0)
+    allowed = _STRAY_FLOW * trials * gaps.ratio(flow.sum(0), trials.sum(0))
+    quiet = strays[:, some] & (flow <= 3 * allowed)
+    rare, slight = (_blocks(quiet, room, 0, shortest) for room in (_STRAY_SLOTS * trials - hits, allowed - flow))
+    strays[:, some] = rare & slight
+    return np.asarray(strays)
 
 
 def _never(hits: Floats, trials: Floats, shortest: int) -> Mask:

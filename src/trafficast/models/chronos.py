@@ -1,8 +1,9 @@
 """Amazon's pretrained Chronos models, as an extra."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -68,10 +69,10 @@ class Chronos(Model):
 def _pipeline(checkpoint: str) -> Any:
     try:
         from chronos import BaseChronosPipeline
-        from transformers.utils import logging
+        from transformers.utils.logging import disable_progress_bar
     except ImportError:
         raise InputError('chronos needs PyTorch. In the project\'s folder, run: pip install ".[chronos]"') from None
-    logging.disable_progress_bar()
+    cast(Callable[[], None], disable_progress_bar)()
     try:
         return BaseChronosPipeline.from_pretrained(checkpoint, trust_remote_code=False)
     except (OSError, ValueError) as error:

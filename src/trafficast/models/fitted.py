@@ -4,16 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trafficast.errors import InputError, listed
+from trafficast.errors import InputError
 from trafficast.flows.flows import Flows
 from trafficast.flows.screen import Fault, Screen, Verdicts, without_faults
 from trafficast.flows.service import Service, day_start
-from trafficast.flows.step import DAY
-from trafficast.models.baselines import SeasonalNaive, seasonal_naive
+from trafficast.flows.step import DAY, HOUR
+from trafficast.models.baselines import SeasonalNaive
 from trafficast.models.calibration import Calibration
 from trafficast.models.forecast import Forecast, Note
 from trafficast.models.memory import continued, remembered
-from trafficast.models.model import Model, Rehearsal, State, Task
+from trafficast.models.model import Model, State, Task
+from trafficast.models.remarks import health_remarks, misfit_remarks, rehearsal_errors, warn_if_unknown
 from trafficast.models.workers import Workers
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints
@@ -42,9 +43,12 @@ class Fitted:
     def fit(cls, model: Model, history: Flows, task: Task) -> "Fitted":
         """Fit a model. Whatever is inferred, faults and service hours included, comes from `history` alone."""
         check_size(1, task.horizon, len(history.ids))
-        recorded = ~np.isnan(history.values).all(0)
+        recorded = (history.values >= 0).any(0)
         if not recorded.any():
-            raise InputError("There are no values to learn from before the first forecast. Give a longer history.")
+            raise InputError(
+                "There are no counts to learn from before the first forecast, only gaps or negative values. "
+                "Give a longer history, or another column with --value."
+            )
         history = history.select([history.ids[at] for at in np.flatnonzero(recorded)])
         history = replace(history, calendar=replace(history.calendar, day_start=day_start(history)))
         screen = Screen.learn(history)
@@ -54,6 +58,7 @@ class Fitted:
         calibration = Calibration.learn(rehearsal, clean, task.horizon, task.seed)
         sample = clean.select(clean.ids[:: len(clean.ids) // 50 + 1])
         fallback = Calibration.learn(_FALLBACK.learn_and_rehearse(sample, task)[1], sample, task.horizon, task.seed)
+        checked = rehearsal_errors(rehearsal, clean, task.horizon) if rehearsal else {}
         return cls(
             model,
             task.horizon,
@@ -64,8 +69,8 @@ class Fitted:
             Service.infer(history),
             calibration,
             replace(fallback, errors=fallback.errors[:0]),
-            (*_health_remarks(history, verdicts), *model.remarks(state, history.ids)),
-            _checked(rehearsal, clean, task.horizon) if rehearsal else {},
+            (*health_remarks(history, verdicts), *model.remarks(state, history.ids), *misfit_remarks(model, checked)),
+            checked,
         )
 
     def forecast(self, history: Flows, origins: Ints | None = None, workers: Workers | None = None) -> Forecast:
@@ -73,8 +78,7 @@ class Fitted:
         origins = np.array([len(history)]) if origins is None else origins
         check_size(len(origins), self.horizon, len(history.ids))
         past, added, trained = continued(self.memory, history.before(int(origins[-1])), int(origins[0]))
-        if past.step.per_day:
-            past.calendar.warn_if_unknown(past.grid.wall(np.array([len(past) + self.horizon - 1]))[0])
+        warn_if_unknown(past, len(past) + self.horizon - 1)
         task = Task(self.horizon, self.seed, workers or Workers())
         place = {name: at for at, name in enumerate(self.memory.ids)}
         columns = np.array([place.get(name, -1) for name in past.ids])
@@ -112,14 +116,13 @@ class Fitted:
             values = np.where(known[needy], clean.select(ids).values, np.abs(unscreened.values))
             values[unscreened.values < 0] = np.nan
             spare = _calibrated(_FALLBACK, {}, self.fallback, replace(unscreened, values=values), origins, task, True)
+            spare[2:] = np.fmax(spare[2:], _unseen_day(spare[0], unscreened, origins))
             cells[..., needy] = np.where(failed[..., needy], spare, cells[..., needy])
 
         targets = origins[:, None] + np.arange(self.horizon)
         reach = np.column_stack([origins - 1, targets])  # the slot before the origin tells if a feed is behind
-        closed, unrecorded = (
-            mask[..., columns] & known
-            for mask in self.service.at(clean, past.clock(self.horizon), origins, reach, trained)
-        )
+        service = self.service.select(columns)
+        closed, unrecorded = service.at(past, past.clock(self.horizon), origins, reach, trained)
         stated = past.stated_closed(reach)
         last = gaps.last_seen(past.values, origins)
         latest = np.where(known, verdicts[last, columns], Fault.NONE)
@@ -137,7 +140,11 @@ class Fitted:
             Note.CLOSED: (closed | stated)[:, 1:],
         }.items():
             np.copyto(notes, np.uint8(note), where=where)
-        np.copyto(cells, 0, where=(notes == Note.CLOSED) | (notes == Note.STOPPED))
+        nothing = (notes == Note.CLOSED) | (notes == Note.STOPPED)
+        strays = (closed & ~stated)[:, 1:] & (service.stray > 0) & ~failed  # these keep room above the zero
+        np.add(cells[3], cells[0], out=cells[3], where=strays)
+        np.copyto(cells[:3], 0, where=nothing)
+        np.copyto(cells[3], 0, where=nothing & ~strays)
         np.copyto(cells, np.nan, where=notes == Note.UNRECORDED)
         return cells, notes
 
@@ -167,14 +174,11 @@ def _calibrated(
     return np.maximum(np.stack([prediction.median, mean, down, up], dtype=np.float64), 0)
 
 
-def _checked(rehearsal: Rehearsal, history: Flows, horizon: int) -> dict[str, float]:
-    actual = history.at(rehearsal.origins[:, None] + np.arange(horizon))
-    forecasts = np.maximum(rehearsal.prediction.median, 0), seasonal_naive(history, rehearsal.origins, horizon)
-    scored = np.isfinite(actual + sum(forecasts))
-    if not (flow := actual[scored].sum()):
-        return {}
-    wape, naive_wape = (float(100 * np.abs(forecast - actual)[scored].sum() / flow) for forecast in forecasts)
-    return {"wape": wape, "naive_wape": naive_wape, "origins": len(rehearsal.origins)}
+def _unseen_day(median: Floats, history: Flows, origins: Ints) -> Floats:
+    """The least widths down and up. Before a series has shown one whole day, hours ahead may bring almost anything."""
+    young = origins[:, None] - np.isnan(history.values).argmin(0) < history.step.per_day
+    reach = np.minimum(np.arange(1, median.shape[1] + 1) / history.step.covering(3 * HOUR), 1)
+    return np.asarray(np.stack([0.8 * median, 3 * median]) * young[:, None] * reach[:, None])
 
 
 def _cleaned(history: Flows, verdicts: Verdicts) -> Flows:
@@ -184,19 +188,3 @@ def _cleaned(history: Flows, verdicts: Verdicts) -> Flows:
         rows = min(len(history), len(history.closures))
         verdicts[:rows] |= history.closures[:rows]
     return without_faults(history, verdicts)
-
-
-def _health_remarks(history: Flows, verdicts: Verdicts) -> list[str]:
-    remarks = []
-    if count := np.count_nonzero(verdicts):
-        names = np.array(history.ids)[verdicts.any(0)]
-        remarks.append(f"Ignored {count:,} plainly faulty cells in {listed(names)}; `trafficast check` lists them")
-    lowest, highest = np.fmin.reduce(history.values, 0), np.fmax.reduce(history.values, 0)
-    flat = (lowest == highest) & (len(history) >= 12)
-    for which, verdict in (
-        (highest == 0, "Always zero, so possibly dead"),
-        (highest > 0, "Constant, so possibly stuck"),
-    ):
-        if (flat & which).any():
-            remarks.append(f"{verdict}: {listed(np.array(history.ids)[flat & which])}")
-    return remarks

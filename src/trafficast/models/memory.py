@@ -21,13 +21,20 @@ def remembered(history: Flows) -> Flows:
 
 
 def continued(memory: Flows, history: Flows, first_origin: int) -> tuple[Flows, int, int]:
-    """`history` under the fit's calendar, led by whatever the memory holds from before it.
+    """`history` under the fit's calendar and clock, led by whatever the memory holds from before it.
 
     Also gives the number of rows put in front, and the first row that the fit had not seen.
     """
     _check_match(memory, history)
+    if history.grid.zone == "UTC" and memory.grid.zone and memory.grid.zone_known:  # as stamps with offsets are read
+        history = replace(history, grid=replace(history.grid, zone=memory.grid.zone))
     grid = history.grid
     start, last = (int(row) for row in grid.rows(memory.grid.stamps(np.array([0, len(memory) - 1]))))
+    if grid.zone == memory.grid.zone and grid.label(last) != (end := memory.grid.label(len(memory) - 1)):
+        raise InputError(
+            f"The model's slots begin at other times than these: its last began {end}, here {grid.label(last)}. "
+            "Give counts stamped in the same way, or fit again."
+        )
     if last >= first_origin:
         raise InputError(
             f"The model was fitted on counts up to {grid.label(last)}, but these stop at "
@@ -61,6 +68,17 @@ def continued(memory: Flows, history: Flows, first_origin: int) -> tuple[Flows, 
         closures=None if closures is None else np.pad(closures, ((added, 0), (0, 0))),
     )
     return led, added, last + 1 + added
+
+
+def resumed(memory: Flows, newest: Flows) -> Flows:
+    """All that is known, from the memory and newer counts. A series left out of a short feed is behind, not gone."""
+    _check_match(memory, newest)
+    absent = sorted(set(memory.ids) - set(newest.ids))
+    if absent and (rows := memory.grid.rows(newest.grid.stamps(np.arange(len(newest)))))[0] > 0:
+        newest = newest.select(sorted([*newest.ids, *absent]))
+        overlap = memory.since(int(rows[0])).select(newest.ids).at(rows - rows[0])
+        newest = replace(newest, values=np.where(np.isin(newest.ids, absent), overlap, newest.values))
+    return continued(memory, newest, len(newest))[0]
 
 
 def _check_match(memory: Flows, history: Flows) -> None:

@@ -15,7 +15,6 @@ from trafficast.models.per_series import CannotFitError, Series
 from trafficast.models.published.choice import InputChoice
 from trafficast.models.published.sources import Scaling, Source, Timeline
 from trafficast.models.settings import setting
-from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints, Mask
 from trafficast.numerics.samples import Samples
 from trafficast.numerics.wavelets import Denoiser
@@ -26,8 +25,6 @@ Stepper = Callable[[Floats], Floats]
 
 _LEAST_TARGETS = 6
 _TRIAL_ORIGINS = 24
-_RECENT_DAYS = 84
-_STRAY_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -156,14 +153,8 @@ def _inputs(timelines: list[Timeline], step: int, relative: bool) -> tuple[Float
 
 
 def closed_slots(series: Series) -> Mask:
-    """Kind of day x slot: the closed slots, and those that are shut but for a stray count, such as a metro's nights."""
-    flows = series.flows.select([series.id])
-    closed = Service.infer(flows).closed[..., 0]
-    if flows.step.per_day < 2:
-        return closed
-    days = flows.clock().fold(flows.values)[-_RECENT_DAYS:, :, 0]
-    mostly_empty = (days == 0).sum(0) >= np.maximum((days > 0).sum(0), 3)
-    return np.asarray(closed | (mostly_empty & (gaps.mean(days) <= _STRAY_SHARE * gaps.mean(days, (0, 1)))))
+    """Kind of day x slot: where the series is closed."""
+    return Service.infer(series.flows.select([series.id])).closed[..., 0]
 
 
 def without_closed(series: Series, closed: Mask) -> Floats:

@@ -72,9 +72,11 @@ class NetModel(LagModel):
 
     def steppers(self, state: State, series: Series, origins: Ints) -> list[Stepper]:
         net, settling = self._net(*state["shape"]), []
-        if self.lead:
-            rows, which = np.unique(np.maximum(origins - np.arange(self.lead, 0, -1)[:, None], 0), return_inverse=True)
-            settling = list(self.inputs(state, series, rows)[0][which])
+        if self.lead:  # as in training, the state is zero until the first row that has all its lags
+            first = np.isnan(series.y).argmin() + max(max(source["lags"]) for source in state["sources"])
+            before = origins - np.arange(self.lead, 0, -1)[:, None]
+            rows, which = np.unique(np.maximum(before, 0), return_inverse=True)
+            settling = list(zip(self.inputs(state, series, rows)[0][which], before >= first, strict=True))
 
         def stepper(weights: Floats) -> Stepper:
             context: Floats = np.zeros((len(origins), net.hidden))
@@ -84,8 +86,9 @@ class NetModel(LagModel):
                 context = net.step(weights, inputs, context)
                 return net.read(weights, context)
 
-            for inputs in settling:
+            for inputs, begun in settling:
                 step(inputs)
+                context[~begun] = 0
             return step
 
         return [stepper(weights) for weights in state["weights"]]
