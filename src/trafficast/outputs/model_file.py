@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from dataclasses import asdict
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ FORMAT = "trafficast-model"
 VERSION = 1
 MAX_BYTES = 16 * 2**30
 _ARRAY = "$array"
+_SEAL = "checksums.txt"
 
 
 def save_model(fitted: Fitted, reading: dict[str, Any], path: Destination) -> None:
@@ -51,6 +53,7 @@ def save_model(fitted: Fitted, reading: dict[str, Any], path: Destination) -> No
             "calendar": asdict(memory.calendar),
             "hours": memory.hours and memory.hours.text,
             "covariates": list(memory.covariates.items()),
+            "additive": memory.additive,
         },
         "state": fitted.state,
         **{part: vars(getattr(fitted, part)) for part in ("screen", "service", "calibration", "fallback")},
@@ -78,6 +81,7 @@ def save_model(fitted: Fitted, reading: dict[str, Any], path: Destination) -> No
         for name, arrays in packs.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, np.concatenate(arrays), allow_pickle=False)
+        archive.writestr(_SEAL, _checksums(archive))
 
 
 def load_model(path: Destination) -> tuple[Fitted, dict[str, Any]]:
@@ -89,6 +93,8 @@ def load_model(path: Destination) -> tuple[Fitted, dict[str, Any]]:
             manifest = _manifest(archive, path)
         return _fitted(manifest), dict(manifest["reading"])
     except InputError:
+        raise
+    except PermissionError:
         raise
     except (
         zipfile.BadZipFile,
@@ -115,8 +121,15 @@ def _manifest(archive: zipfile.ZipFile, path: Destination) -> dict[str, Any]:
             f"{path} has model format {head['version']}, newer than this trafficast knows ({VERSION}). "
             "Upgrade trafficast."
         )
-    packs = {
-        name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
+    if archive.read(_SEAL).decode() != _checksums(archive):
+        raise ValueError("A member is missing or was changed")
+    if head["model"] not in registry.names():
+        raise InputError(
+            f"{path} holds the model {head['model']!r}, which is not built in. "
+            "In Python, register its class with `trafficast.register` before loading it."
+        )
+    packs = {  # read whole, since zip checks a member only at its end
+        name.removesuffix(".npy"): np.load(BytesIO(archive.read(name)), allow_pickle=False)
         for name in archive.namelist()
         if name.endswith(".npy")
     }
@@ -131,6 +144,11 @@ def _manifest(archive: zipfile.ZipFile, path: Destination) -> dict[str, Any]:
     return manifest
 
 
+def _checksums(archive: zipfile.ZipFile) -> str:
+    """Zip vouches for each member alone. This list vouches that they are the ones that were saved together."""
+    return "".join(sorted(f"{m.CRC:08x} {m.filename}\n" for m in archive.infolist() if m.filename != _SEAL))
+
+
 def _fitted(manifest: dict[str, Any]) -> Fitted:
     kept = manifest["memory"]
     calendar = kept["calendar"]
@@ -141,6 +159,7 @@ def _fitted(manifest: dict[str, Any]) -> Fitted:
         Calendar(calendar["country"], tuple(map(tuple, calendar["special"])), calendar["day_start"]),
         kept["hours"] and Hours(kept["hours"]),
         dict(kept["covariates"]),
+        additive=kept["additive"],
     )
     return Fitted(
         registry.model(manifest["model"], **manifest["settings"]),

@@ -1,0 +1,140 @@
+import json
+import pickle
+import zipfile
+from dataclasses import dataclass, replace
+from io import BytesIO
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+import pytest
+from made import road
+from polars.testing import assert_frame_equal
+
+import trafficast as tc
+from trafficast.models import registry
+from trafficast.outputs.model_file import VERSION
+
+KEPT = Path(__file__).with_name("kept_models")
+SAMPLE = KEPT / f"format{VERSION}-auto-1d.tcast"
+
+
+def members(path=SAMPLE):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def zipped(path, contents, sealed=False):
+    """`sealed` makes the checksums agree, as someone who forges a file would."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in contents.items():
+            if not (sealed and name == "checksums.txt"):
+                archive.writestr(name, content)
+        if sealed:
+            archive.writestr(
+                "checksums.txt", "".join(sorted(f"{m.CRC:08x} {m.filename}\n" for m in archive.infolist()))
+            )
+    return path
+
+
+def edited(change):
+    contents = members()
+    manifest = json.loads(contents["manifest.json"])
+    change(manifest)
+    return contents | {"manifest.json": json.dumps(manifest)}
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("kind", ["auto-3h", "auto-1d", "auto-1mo", "kalman-3h"])
+def test_a_kept_file_gives_its_stored_forecasts(version, kind):
+    """If this fails, users' files would too: raise VERSION, and go on reading the old format."""
+    path = KEPT / f"format{version}-{kind}.tcast"
+    found = tc.load(path).forecast().to_polars()
+    assert_frame_equal(found, pl.read_csv(path.with_suffix(".csv"), schema=found.schema), rel_tol=1e-3)
+
+
+def test_all_that_was_given_comes_back(tmp_path):
+    counts = road().with_columns(rain=pl.col("ds").dt.day() % 2)
+    options = {"timezone": "Asia/Shanghai", "hours": "05:00-23:00", "covariates": "rain"}
+    flows = replace(tc.read(counts, country="CN", special_days={"2024-01-09": "车展"}, **options), additive=False)
+    before = tc.fit(flows, 2, "historical-average", settings={"cycles": 2}, seed=5, **options)
+    before.save(tmp_path / "m.tcast")
+    after = tc.load(tmp_path / "m.tcast")
+    assert (after.reading, after.fitted.model, after.fitted.seed) == (options, before.fitted.model, 5)
+    np.testing.assert_equal(vars(after.fitted.memory), vars(before.fitted.memory))
+
+
+def test_a_flipped_bit_is_refused_or_harmless(tmp_path):
+    whole, expected, refused = SAMPLE.read_bytes(), tc.load(SAMPLE).forecast().to_polars(), 0
+    places = [*range(60), *range(60, len(whole) - 400, 97), *range(len(whole) - 400, len(whole))]
+    for at in places:
+        damaged = bytearray(whole)
+        damaged[at] ^= 1 << at % 8
+        (tmp_path / "m.tcast").write_bytes(damaged)
+        try:
+            loaded = tc.load(tmp_path / "m.tcast")
+        except tc.InputError:
+            refused += 1
+        else:  # such as a member's date
+            assert_frame_equal(loaded.forecast().to_polars(), expected)
+    assert refused > len(places) / 2
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.999])
+def test_a_file_cut_short_is_refused(tmp_path, share):
+    (tmp_path / "m.tcast").write_bytes(SAMPLE.read_bytes()[: int(share * SAMPLE.stat().st_size)])
+    with pytest.raises(tc.InputError, match=r"m\.tcast is damaged.*Fit the model again"):
+        tc.load(tmp_path / "m.tcast")
+
+
+def test_a_missing_or_changed_part_is_refused(tmp_path):
+    whole, other = members(), members(KEPT / f"format{VERSION}-auto-1mo.tcast")
+    damaged = [{name: content for name, content in whole.items() if name != lost} for lost in whole]
+    damaged += [edited(lambda manifest, lost=lost: manifest.pop(lost)) for lost in json.loads(whole["manifest.json"])]
+    damaged += [
+        edited(lambda manifest: manifest["state"].popitem()),
+        edited(lambda manifest: manifest["service"]["closed"]["shape"].reverse()),
+        edited(lambda manifest: manifest.update(horizon=99)),
+        whole | {"float64.npy": other["float64.npy"]},
+        whole | {"manifest.json": "[]"},
+    ]
+    for contents in damaged:
+        with pytest.raises(tc.InputError, match="is damaged"):
+            tc.load(zipped(tmp_path / "m.tcast", contents))
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    newer = {"manifest.json": json.dumps({"format": "trafficast-model", "version": VERSION + 1})}
+    with pytest.raises(tc.InputError, match=f"format {VERSION + 1}, newer.*Upgrade"):
+        tc.load(zipped(tmp_path / "m.tcast", newer))
+
+
+def test_nothing_in_a_file_is_unpickled_or_imported(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "sprung",)
+
+    array = BytesIO()
+    np.save(array, np.array([Trap()]))
+    assert tc.load(zipped(tmp_path / "m.tcast", members(), sealed=True)).fitted.horizon == 3
+    for content in (array.getvalue(), pickle.dumps(Trap())):
+        with pytest.raises(tc.InputError, match="is damaged"):
+            tc.load(zipped(tmp_path / "m.tcast", members() | {"float64.npy": content}, sealed=True))
+    assert not (tmp_path / "sprung").exists()
+    with pytest.raises(tc.InputError, match=r"'this:s', which is not built in"):
+        tc.load(zipped(tmp_path / "m.tcast", edited(lambda manifest: manifest.update(model="this:s")), sealed=True))
+
+
+def test_a_state_that_would_need_pickle_is_not_saved_and_the_old_file_stays(tmp_path):
+    @dataclass(frozen=True)
+    class Hoarder(registry.model_class("seasonal-naive")):
+        name: ClassVar[str] = "hoarder"
+
+        def learn(self, history, task):
+            return {"object": history}
+
+    (tmp_path / "m.tcast").write_text("old")
+    with pytest.raises(TypeError, match="not Flows"):
+        tc.fit(road(), 1, Hoarder()).save(tmp_path / "m.tcast")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
