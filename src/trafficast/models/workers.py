@@ -1,15 +1,25 @@
 """Where batches of work run: here, on local cores, or on a Dask cluster."""
 
+import pickle
+import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from trafficast.errors import InputError
+from threadpoolctl import threadpool_limits
+
+from trafficast.errors import DataWarning, InputError
 from trafficast.progress import tracked
 
 A = TypeVar("A")
 R = TypeVar("R")
+
+WORTH_STARTING = 3.0  # seconds of work below which starting processes costs more than it saves
+CONNECT_SECONDS = 10.0
+WORKER_SECONDS = 60.0  # how long a cluster may be without workers
 
 
 @dataclass(frozen=True)
@@ -22,46 +32,119 @@ class Workers:
     def __post_init__(self) -> None:
         if self.jobs == 0 or self.jobs < -1:
             raise InputError(f"--jobs must be a number of cores, or -1 for all of them, not {self.jobs}.")
+        if self.jobs != 1 and self.cluster is not None:
+            raise InputError("Give --jobs for this machine's cores or --cluster for others', not both.")
 
     def map(self, work: Callable[[A], R], batches: Sequence[A], label: str) -> list[R]:
-        """`work` on each batch, in order. The results do not depend on where it runs."""
-        if self.cluster is not None:
-            with self._client() as client:
-                futures = [client.submit(_run, (work, _Opaque(batch)), pure=False) for batch in batches]
-                return [future.result() for future in tracked(futures, label, len(batches))]
-        if self.jobs == 1 or len(batches) < 2:
-            return [work(batch) for batch in tracked(batches, label, len(batches))]
+        """`work` on each batch, in order. Data that all batches need belong in `work`, which is sent only once."""
+        remote = self.cluster is not None and len(batches) > 1
+        results = self._on_cluster(work, batches) if remote else self._on_cores(work, batches)
+        with _one_thread():
+            return list(tracked(results, label, len(batches)))
+
+    def _on_cores(self, work: Callable[[A], R], batches: Sequence[A]) -> Iterator[R]:
+        """Here, until the batches so far show that the rest are worth other processes."""
+        began = time.monotonic()
+        for done, batch in enumerate(batches):
+            left = len(batches) - done
+            if self.jobs != 1 and done and left > 1 and (time.monotonic() - began) / done * left > WORTH_STARTING:
+                yield from self._in_processes(work, batches[done:])
+                return
+            yield work(batch)
+
+    def _in_processes(self, work: Callable[[A], R], batches: Sequence[A]) -> Iterator[R]:
         from joblib import Parallel, delayed
 
-        results = Parallel(self.jobs, return_as="generator")(delayed(work)(batch) for batch in batches)
-        return list(tracked(results, label, len(batches)))
-
-    @contextmanager
-    def _client(self) -> Iterator[Any]:
-        if not isinstance(self.cluster, str):
-            yield self.cluster
-            return
+        # loky starts fresh interpreters, as a fork is unsafe once threads have run. Large arrays go by one shared file.
+        parallel = Parallel(self.jobs, backend="loky", return_as="generator")
         try:
-            from distributed import Client
-        except ImportError:
-            raise InputError('--cluster needs Dask. In the project\'s folder, run: pip install ".[cluster]"') from None
+            yield from map(_received, parallel(delayed(_run)(work, batch) for batch in batches))
+        except BrokenExecutor as error:
+            raise InputError("A worker process was killed, probably for lack of memory. Lower --jobs.") from error
+
+    def _on_cluster(self, work: Callable[[A], R], batches: Sequence[A]) -> Iterator[R]:
+        with _client(self.cluster) as client:
+            from distributed import KilledWorker
+            from distributed.protocol.pickle import dumps
+
+            # Bytes, since Dask rebuilds the lists and dataclasses that it is handed. As a task, not scattered,
+            # `work` reaches each worker once, and the scheduler can send it again when a worker is lost.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                shared = client.submit(pickle.loads, dumps(work), pure=False)
+                futures = [client.submit(_run_pickled, shared, dumps(batch), pure=False) for batch in batches]
+            try:
+                yield from (_received(_awaited(client, future)) for future in futures)
+            except KilledWorker as error:
+                raise InputError("One batch killed several workers in turn. Give them more memory.") from error
+            except ModuleNotFoundError as error:
+                raise InputError(f"The workers lack {error.name}. Install the same packages there as here.") from error
+
+
+def _one_thread() -> Any:
+    """The number of BLAS threads changes how sums round, and training amplifies that."""
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be limited)
+
+    return threadpool_limits(1, "blas")
+
+
+@contextmanager
+def _client(cluster: Any) -> Iterator[Any]:
+    if not isinstance(cluster, str):
+        yield cluster
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--cluster needs Dask. In the project\'s folder, run: pip install ".[cluster]"') from None
+    try:
+        client = Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {cluster}. Start one, or leave --cluster out.") from error
+    with client:
+        yield client
+
+
+def _awaited(client: Any, future: Any) -> Any:
+    """A task's result. Dask itself would wait in silence, and for ever, on a cluster without workers."""
+    from distributed.client import FutureCancelledError
+    from distributed.comm import CommClosedError
+
+    while True:
         try:
-            client = Client(self.cluster, timeout=10, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"No Dask scheduler answers at {self.cluster}. Start one, or leave --cluster out."
-            ) from error
-        with client:
-            yield client
+            try:
+                return future.result(timeout=1)
+            except TimeoutError:
+                if future.done():  # the task's own error
+                    raise
+            if not client.nthreads():
+                _wait_for_a_worker(client)
+        except (FutureCancelledError, CommClosedError) as error:
+            raise InputError("The Dask scheduler went away. Start it again, or leave --cluster out.") from error
 
 
-class _Opaque:
-    """Dask rebuilds the lists and dataclasses that it is handed; this keeps a batch whole."""
+def _wait_for_a_worker(client: Any) -> None:
+    address = client.scheduler.address
+    warnings.warn(f"The cluster has no workers. Waiting {WORKER_SECONDS:g} s for one.", DataWarning, stacklevel=1)
+    try:
+        client.wait_for_workers(1, WORKER_SECONDS)
+    except TimeoutError:
+        raise InputError(f"The cluster has no workers. Start some with: dask worker {address}") from None
 
-    def __init__(self, batch: Any) -> None:
-        self.batch = batch
+
+def _run(work: Callable[[A], R], batch: A) -> tuple[R, list[Any]]:
+    """On a worker: the result, and the warnings that the user would have seen."""
+    with _one_thread(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DataWarning)
+        return work(batch), [warning.message for warning in caught if warning.category is DataWarning]
 
 
-def _run(job: tuple[Callable[[Any], R], _Opaque]) -> R:
-    work, wrapped = job
-    return work(wrapped.batch)
+def _run_pickled(work: Callable[[Any], R], batch: bytes) -> tuple[R, list[Any]]:
+    return _run(work, pickle.loads(batch))
+
+
+def _received(outcome: tuple[R, list[Any]]) -> R:
+    result, said = outcome
+    for warning in said:
+        warnings.warn(warning, stacklevel=1)
+    return result
