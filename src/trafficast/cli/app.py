@@ -1,6 +1,7 @@
 """The `trafficast` command."""
 
 import os
+import signal
 import sys
 import warnings
 from typing import Annotated
@@ -39,6 +40,7 @@ def _options(
 
 def main() -> None:
     """Run a command. Bad input ends in one message and exit status 1."""
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that part files are removed
     with warnings.catch_warnings(), progress_bars():
         warnings.simplefilter("once", DataWarning)
         warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
@@ -46,9 +48,12 @@ def main() -> None:
             app(prog_name="trafficast")
         except InputError as error:
             sys.exit(f"Error: {error}")
-        except BrokenPipeError:  # the reader of a pipe, such as `head`, has seen enough
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except OSError as error:
+            if "Broken pipe" in str(error):  # a reader such as `head` has seen enough; Polars gives no error number
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                return
             sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}.")
         except MemoryError:
             sys.exit("Error: not enough memory. Give fewer series or a shorter history.")
+        finally:
+            signal.signal(signal.SIGTERM, usual)

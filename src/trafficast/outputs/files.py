@@ -3,10 +3,13 @@
 import os
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from polars.exceptions import ComputeError
+
 from trafficast.errors import InputError
+from trafficast.inputs.sources import expand
 
 Destination = str | os.PathLike[str]
 
@@ -20,9 +23,19 @@ def check_destination(path: Destination, suffixes: Sequence[str] = (), inputs: S
         raise InputError(f"{path} is a folder. Name a file to write.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if not os.access(path.resolve().parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: its folder is read-only. Name a file in another.")
+    if path.exists() and not path.is_file():  # putting a file in the place of a device or pipe would destroy it
+        raise InputError(f"{path} is not an ordinary file. Name a file to write.")
+    if path.exists() and any(path.samefile(file) for file in _files(inputs)):
+        raise InputError(f"{path} is an input, and would be overwritten. Name another file to write.")
+
+
+def _files(inputs: Sequence[object]) -> Iterator[Path]:
+    """The files behind paths and globs. An option's value that names none is passed over."""
     for source in inputs:
-        if isinstance(source, str | os.PathLike) and path.exists() and Path(source).exists() and path.samefile(source):
-            raise InputError(f"{path} is an input, and would be overwritten. Name another file to write.")
+        with suppress(InputError, OSError):
+            yield from (part for part in expand(source) if isinstance(part, Path))
 
 
 @contextmanager
@@ -32,7 +45,12 @@ def replacing(path: Destination) -> Iterator[Path]:
     target = Path(path).resolve()
     temporary = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
     try:
-        yield temporary
+        try:
+            yield temporary
+        except ComputeError:  # Polars hides why a write failed, and one more write shows it
+            with temporary.open("ab") as written:
+                written.write(bytes(1 << 16))
+            raise
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
         if target.exists():

@@ -1,0 +1,119 @@
+from io import StringIO
+from pathlib import Path
+
+import polars as pl
+import pytest
+from made import road
+from polars.testing import assert_frame_equal
+
+import trafficast as tc
+from trafficast.models import registry
+
+COLUMNS = ["unique_id", "origin", "ds", "model", "forecast", "lo_80", "hi_80"]
+
+
+@pytest.fixture(autouse=True)
+def counts(run):
+    road().write_csv("counts.csv")
+
+
+def test_a_pipe_gets_csv_alone_and_the_summary_goes_beside_it(run):
+    ran = run("forecast", "counts.csv", "--horizon", "3h", "--country", "NZ")
+    found = pl.read_csv(StringIO(ran.out))
+    assert found.columns == [*COLUMNS, "note"]
+    assert found["origin", "ds", "model"].row(2) == ("2024-01-29 00:00:00", "2024-01-29 02:00:00", "auto")
+    assert ran.err.splitlines()[:3] == [
+        "2 series, every 1h, 672 slots from 2024-01-01 00:00 to 2024-01-28 23:00", "Gaps: none", "Calendar: NZ",
+    ]  # fmt: skip
+
+
+def test_the_command_and_python_agree_on_level_settings_and_seed(run):
+    run(
+        "forecast",
+        "counts.csv",
+        "--horizon",
+        2,
+        "--model",
+        "bp",
+        "--set",
+        "runs=1",
+        "--seed",
+        3,
+        "--level",
+        97.5,
+        "--out",
+        "f.parquet",
+    )
+    expected = tc.forecast("counts.csv", 2, "bp", settings={"runs": 1}, seed=3, level=97.5).to_polars()
+    assert_frame_equal(pl.read_parquet("f.parquet"), expected)
+    assert expected.columns[5:7] == ["lo_97.5", "hi_97.5"]
+
+
+def test_fit_then_fitted_equals_one_forecast_and_remembers_how_to_read(run):
+    road().rename({"y": "cars"}).with_columns(speed=50).write_csv("odd.csv")
+    reading = ("--value", "cars", "--every", "3h")
+    assert (
+        "auto for 2 series, 8 x 3h ahead" in run("fit", "odd.csv", "--horizon", "1d", "--out", "m.tcast", *reading).err
+    )
+    assert (
+        run("forecast", "odd.csv", "--fitted", "m.tcast").out
+        == run("forecast", "odd.csv", "--horizon", 8, *reading).out
+    )
+
+
+def test_backtest_writes_what_happened_and_says_which_period_it_picked(run):
+    ran = run(
+        "backtest", "counts.csv", "--horizon", 2, "--model", "historical-average,seasonal-naive", "--out", "b.csv"
+    )
+    found = pl.read_csv("b.csv", try_parse_dates=True)
+    assert found.columns == [*COLUMNS, "y", "note"]
+    assert found.join(road(), on=["unique_id", "ds", "y"], how="anti").is_empty()
+    assert "picked for you" in ran.err
+    assert "wape" in ran.out
+    assert "more than noise" in ran.out
+
+
+def test_models_lists_every_model_with_its_settings(run):
+    listed = [line.partition(":")[0] for line in run("models").out.splitlines() if line[:1].islower()]
+    assert listed == registry.names()
+    assert "cycle=week" in run("models", "seasonal-naive").out
+
+
+def test_demo_leaves_a_report_and_tables_in_which_auto_leads(run):
+    assert run("demo").status == 0
+    assert pl.read_csv("trafficast-demo/scores.csv").sort("wape")["model"][0] == "auto"
+    assert "Heart of the City" in Path("trafficast-demo/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ("forecast counts.csv", "--horizon"),
+        ("forecast absent.csv --horizon 2", "no file absent.csv"),
+        ("forecast counts.csv --horizon 90m", "whole number of 1h"),
+        ("forecast counts.csv --horizon 99999999", "above the limit"),
+        ("forecast counts.csv --horizon 2 --model eman", "Did you mean 'elman'"),
+        ("forecast counts.csv --horizon 2 --set hidden=3", "Unknown setting of auto"),
+        ("forecast counts.csv --horizon 2 --level 100", "percentage"),
+        ("forecast counts.csv --horizon 2 --jobs 0", "number of cores"),
+        ("forecast counts.csv --horizon 2 --jobs 2 --cluster tcp://127.0.0.1:0", "not both"),
+        ("forecast counts.csv --horizon 2 --country XX", "ISO code"),
+        ("forecast counts.csv --horizon 2 --hours 6to11", "06:00-23:00"),
+        ("forecast counts.csv --horizon 2 --out f.txt", "End its name with .csv"),
+        ("forecast counts.csv --horizon 2 --out no/f.csv", "no folder no"),
+        ("forecast counts.csv --horizon 2 --out counts.csv", "is an input"),
+        ("forecast *.csv --horizon 2 --out counts.csv", "is an input"),
+        ("fit c*.csv --horizon 2 --out counts.csv", "is an input"),
+        ("forecast counts.csv --fitted absent.tcast", "`trafficast fit` writes one"),
+        ("forecast counts.csv --fitted counts.csv", "not a trafficast model file"),
+        ("forecast counts.csv --fitted m.tcast --model ets", "keeps its own model"),
+        ("backtest counts.csv --horizon 2 --start 2030", "earlier --start"),
+        ("backtest counts.csv --horizon 2 --by week", "Unknown grouping"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_no_file(run, arguments, message):
+    before = Path("counts.csv").read_bytes()
+    ran = run(*arguments.split())
+    assert (ran.status, ran.out, ran.err.count("Error:")) == (1, "", 1)
+    assert message in ran.err.splitlines()[-1]
+    assert [path.read_bytes() for path in Path().iterdir()] == [before]
