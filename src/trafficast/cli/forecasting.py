@@ -167,14 +167,15 @@ def fit(
 ) -> None:
     """Fit a model and save it, for `forecast --fitted`."""
     from trafficast.inputs.options import Reading
+    from trafficast.inputs.reader import read_and_keep
     from trafficast.outputs.files import check_destination
 
     check_destination(out, inputs=[*files, *reading.values()])
-    flows = tc.read(files, **reading)
+    flows, kept = read_and_keep(files, Reading.of(reading))
     say(*flows.describe())
     chosen = model_settings(settings, candidates)
     forecaster = tc.fit(flows, horizon, model, settings=chosen, seed=seed, jobs=jobs, cluster=cluster)
-    replace(forecaster, reading=Reading.of(reading).kept()).save(out)
+    replace(forecaster, reading=kept).save(out)
     say(*forecaster.fitted.remarks, f"Wrote {out}: {forecaster}")
 
 

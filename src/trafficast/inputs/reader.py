@@ -35,7 +35,12 @@ def read_flows(source: Any, reading: Reading, usual_step: Step | None = None) ->
 
     `usual_step` serves when the rows are too few to show their own.
     """
-    flows, usual_way = _as_given(source, reading, usual_step)
+    return read_and_keep(source, reading, usual_step)[0]
+
+
+def read_and_keep(source: Any, reading: Reading, usual_step: Step | None = None) -> tuple[Flows, dict[str, Any]]:
+    """`read_flows`, and the options for newer rows: those given, and those that a few rows could not show."""
+    flows, usual_way, inferred = _as_given(source, reading, usual_step)
     calendar = Calendar(
         reading.country or flows.calendar.country,
         flows.calendar.special + special_days(reading.special_days, reading.order),
@@ -44,23 +49,24 @@ def read_flows(source: Any, reading: Reading, usual_step: Step | None = None) ->
     flows = replace(flows, calendar=calendar, hours=Hours(reading.hours) if reading.hours else flows.hours)
     flows = aggregated(flows, reading.every, reading.aggregate, usual_way)
     check_step(flows.step)
-    return with_future(flows, reading)
+    return with_future(flows, reading), reading.kept() | dict.fromkeys(inferred, True)
 
 
-def _as_given(source: Any, reading: Reading, usual_step: Step | None) -> tuple[Flows, str | None]:
-    """The flows at their own step, and how such values usually combine over time."""
+def _as_given(source: Any, reading: Reading, usual_step: Step | None) -> tuple[Flows, str | None, list[str]]:
+    """The flows at their own step, how such values usually combine over time, and the flags that their stamps imply."""
     if isinstance(source, Flows):
-        return source, "sum" if source.additive else None
+        return source, "sum" if source.additive else None, []
     parts = expand(source)
     if any(isinstance(part, Path) and part.suffix.lower() == ".npz" for part in parts):
-        return read_array(parts, reading)
+        return *read_array(parts, reading), []
     # A model's step says nothing about rows that are yet to be aggregated to it.
     usual_step = Step.parse(reading.slot_length) if reading.slot_length else None if reading.every else usual_step
     cells = _in_one_order(parts, reading)
     flows = from_running_totals(_gridded(cells, reading, usual_step), reading.year_to_date or cells.since_january)
     # Blank rows at either end are as if absent, though their covariates are still known.
     recorded = np.flatnonzero(~np.isnan(flows.values).all(1))
-    return flows.before(int(recorded[-1]) + 1).since(int(recorded[0])), cells.aggregate
+    inferred = ([f"{ORDERS[cells.order]}_first"] if cells.order else []) + ["slot_ends"] * cells.slot_ends
+    return flows.before(int(recorded[-1]) + 1).since(int(recorded[0])), cells.aggregate, inferred
 
 
 def _in_one_order(parts: list[Any], reading: Reading) -> Cells:
