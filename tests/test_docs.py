@@ -1,6 +1,6 @@
 """The manual runs as written, its links lead somewhere, and its reference pages miss nothing.
 
-Blocks marked `python` run, and so do the `trafficast` lines of blocks marked `sh`. Mark others `py` or `console`.
+Blocks marked `python` run, and so do `sh` blocks of `trafficast` commands. Mark others `py` or `console`.
 """
 
 import inspect
@@ -36,8 +36,9 @@ def prose_of(page):
 
 
 def commands_in(block):
-    lines = (shlex.split(line, comments=True) for line in block.replace("\\\n", " ").splitlines())
-    return [words[1:] for words in lines if words and words[0].rpartition("/")[2] == "trafficast"]
+    """The arguments on each line; or nothing if the block also needs other programs."""
+    lines = [words for line in block.replace("\\\n", " ").splitlines() if (words := shlex.split(line, comments=True))]
+    return [words[1:] for words in lines] if all(Path(words[0]).name == "trafficast" for words in lines) else []
 
 
 def road_results(names):
@@ -93,10 +94,13 @@ def test_examples_run_as_written(page, run, monkeypatch):
     monkeypatch.setattr(registry, "_MODELS", dict(registry._MODELS))
     names = {"__name__": "__main__"}
     for language, block in BLOCK.findall(text_of(page)):
+        commands = commands_in(block) if language == "sh" else []
+        if commands or language == "python":
+            assert "://" not in block, "an example that needs a server or a download is marked py or console"
         if language == "python":
             doc_files.provide(block)
             exec(compile(block, f"<an example in {page}>", "exec"), names)
-        for arguments in commands_in(block) if language == "sh" else ():
+        for arguments in commands:
             doc_files.provide(re.sub(r"--out \S+", "", " ".join(arguments)))
             ran = run(*arguments)
             assert ran.status == 0, f"trafficast {shlex.join(arguments)}\n{ran.err}"
