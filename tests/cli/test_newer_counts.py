@@ -6,6 +6,8 @@ import polars as pl
 import pytest
 from made import road
 
+import trafficast as tc
+
 FIT = ("fit", "history.csv", "--model", "seasonal-naive", "--horizon", "1", "--out", "m.tcast")
 FORECAST = ("forecast", "latest.csv", "--fitted", "m.tcast")
 
@@ -17,6 +19,7 @@ def test_one_slot_is_read_in_the_order_that_the_history_showed(run, spelling):
     rows[-24].write_csv("latest.csv")
     assert run(*FIT).status == 0
     assert pl.read_csv(run(*FORECAST).out.encode())["ds"].to_list() == ["2024-02-01 01:00:00"]
+    assert tc.fit(tc.read("history.csv"), 1, "seasonal-naive").reading == tc.load("m.tcast").reading
 
 
 def test_one_slot_ends_at_its_hour_if_the_historys_hours_ran_from_1_to_24(run):

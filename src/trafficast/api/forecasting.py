@@ -95,7 +95,7 @@ def fit(
     (built,) = registry.build([model], settings)
     flows = read(data, **reading)
     fitted = Fitted.fit(built, flows, _task(flows, horizon, seed, Workers(jobs, cluster)))
-    return Forecaster(fitted, Reading.of(reading).kept())
+    return Forecaster(fitted, dict(flows.reading))
 
 
 def load(path: Destination) -> Forecaster:

@@ -166,16 +166,14 @@ def fit(
     cluster: Cluster = None,
 ) -> None:
     """Fit a model and save it, for `forecast --fitted`."""
-    from trafficast.inputs.options import Reading
-    from trafficast.inputs.reader import read_and_keep
     from trafficast.outputs.files import check_destination
 
     check_destination(out, inputs=[*files, *reading.values()])
-    flows, kept = read_and_keep(files, Reading.of(reading))
+    flows = tc.read(files, **reading)
     say(*flows.describe())
     chosen = model_settings(settings, candidates)
     forecaster = tc.fit(flows, horizon, model, settings=chosen, seed=seed, jobs=jobs, cluster=cluster)
-    replace(forecaster, reading=kept).save(out)
+    forecaster.save(out)
     say(*forecaster.fitted.remarks, f"Wrote {out}: {forecaster}")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,6 +36,7 @@ class Flows:
     closures: Mask | None = None
     additive: bool = True  # False for stocks and means, which cannot be summed over time
     remarks: tuple[str, ...] = ()  # what the reader wants the user to know
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the options by which newer rows are to be read
 
     def __len__(self) -> int:
         return len(self.values)

@@ -35,12 +35,8 @@ def read_flows(source: Any, reading: Reading, usual_step: Step | None = None) ->
 
     `usual_step` serves when the rows are too few to show their own.
     """
-    return read_and_keep(source, reading, usual_step)[0]
-
-
-def read_and_keep(source: Any, reading: Reading, usual_step: Step | None = None) -> tuple[Flows, dict[str, Any]]:
-    """`read_flows`, and the options for newer rows: those given, and those that a few rows could not show."""
     flows, usual_way, inferred = _as_given(source, reading, usual_step)
+    earlier = flows.reading
     calendar = Calendar(
         reading.country or flows.calendar.country,
         flows.calendar.special + special_days(reading.special_days, reading.order),
@@ -49,7 +45,8 @@ def read_and_keep(source: Any, reading: Reading, usual_step: Step | None = None)
     flows = replace(flows, calendar=calendar, hours=Hours(reading.hours) if reading.hours else flows.hours)
     flows = aggregated(flows, reading.every, reading.aggregate, usual_way)
     check_step(flows.step)
-    return with_future(flows, reading), reading.kept() | dict.fromkeys(inferred, True)
+    kept = {**earlier, **reading.kept(), **dict.fromkeys(inferred, True)}  # a few new rows could not show the last
+    return replace(with_future(flows, reading), reading=kept)
 
 
 def _as_given(source: Any, reading: Reading, usual_step: Step | None) -> tuple[Flows, str | None, list[str]]:

@@ -17,7 +17,7 @@ def remembered(history: Flows) -> Flows:
     rows = max(_CELLS // len(history.ids), history.step.covering(_LEAST_DAYS * DAY))
     tail = history.since(max(len(history) - rows, 0))
     covariates = {name: values[: len(tail)] for name, values in tail.covariates.items()}
-    return replace(tail, values=tail.values.copy(), covariates=covariates, closures=None, remarks=())
+    return replace(tail, values=tail.values.copy(), covariates=covariates, closures=None, remarks=(), reading={})
 
 
 def continued(memory: Flows, history: Flows, first_origin: int) -> tuple[Flows, int, int]:
