@@ -15,7 +15,7 @@ _HEADS = 4
 _HIDDEN = (64, 64)
 _CHUNK = 2048  # rows whose activations stay in the processor's cache
 _RATE, _DECAY = 0.004, 0.1
-_PLAIN, _GAIN = 0.5, 0.2
+_PLAIN, _GAIN = 0.25, 0.2
 _MEAN_WEIGHT, _TAIL_WEIGHT = 0.1, 0.5
 
 

@@ -25,13 +25,17 @@ def pooled_ridge(
         np.stack([inputs[..., fold] @ other[..., fold].mT for fold in folds], dtype=np.float64)
         for other in (inputs, targets)
     )
-    gram, moment = (np.concatenate([part.sum(0) - part, part.sum(0)[None]])[len(folds) == 1 :] for part in (gram, moment))
+    gram, moment = (
+        np.concatenate([part.sum(0) - part, part.sum(0)[None]])[len(folds) == 1 :] for part in (gram, moment)
+    )
     rows = max(inputs.shape[-1], 1)
     shared = gram.mean(1, keepdims=True)
     size = np.diagonal(shared[-1, 0]) / rows
     penalty = np.diag(ridge * (size + 0.01 * size.sum() / max(len(size), 1)) + firmness + 1e-6)
-    moment += pooling / rows * moment.mean(1, keepdims=True)
-    return np.linalg.solve(gram + pooling / rows * shared + penalty, moment).astype(np.float32)
+    lent = pooling / rows
+    penalty *= max((1 + lent) / len(inputs), 1)  # rows lent many times over are no new evidence
+    moment += lent * moment.mean(1, keepdims=True)
+    return np.linalg.solve(gram + lent * shared + penalty, moment).astype(np.float32)
 
 
 def applied(fits: Floats, inputs: Floats, edges: Ints) -> Floats:
@@ -54,4 +58,4 @@ def pooled_median_regression(
         root = np.sqrt(weights / np.maximum(miss, 0.3 * typical))[:, None]
         fit = pooled_ridge(inputs * root, target[:, None] * root, edges, pooling=pooling, ridge=ridge)[-1]
         miss = np.abs(target - (fit.mT @ inputs)[:, 0])
-    return fit[..., 0]
+    return np.asarray(fit[..., 0])

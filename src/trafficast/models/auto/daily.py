@@ -1,10 +1,11 @@
-"""Daily data: day-type factors times a level, which is a learned mix of moving averages. Arrays are time x series."""
+"""Daily data: day-type factors times a tracked level. Arrays are time x series."""
 
 import numpy as np
 
 from trafficast.flows.calendar import HOLIDAY, KINDS, SUNDAY
 from trafficast.flows.flows import Flows, rows_of
 from trafficast.models.auto.effects import covariate_ranges, covariate_regressors
+from trafficast.models.auto.level import Level
 from trafficast.models.auto.likeness import Likeness
 from trafficast.models.auto.views import Views
 from trafficast.models.model import State, spread_over
@@ -13,11 +14,10 @@ from trafficast.numerics.arrays import Floats, Ints, Mask
 from trafficast.numerics.regression import pooled_median_regression
 
 # The views, in order, each with the weight that it has until the data say otherwise.
-_SHORT = {1: 0.03, 2: 0.0, 3: 0.05}  # means of the last days
-_LONG = {14: 0.15, 28: 0.25, 60: 0.25, 200: 0.1}
-_OTHERS = {"weekday of 3 weeks": 0.03, "of 12 weeks": 0.15, "past years": 0.2, "week's median": 0.1, "break": 0.3}
+_SHORT = {1: 0.03, 2: 0.0, 3: 0.02, 7: 0.0}  # means of the last days
+_LONG = {14: 0.02, 28: 0.02, 60: 0.02, 200: 0.02}
+_OTHERS = {"weekday of 3 weeks": 0.03, "weekday of 12 weeks": 0.1, "past years": 0.2, "week's median": 0.02}
 _PRIOR = [*_SHORT.values(), *_LONG.values(), *_OTHERS.values()]
-_BREAKS = (60, 40, 28, 20, 14, 10, 7, 5, 3)  # days ago on which the level may have broken
 _TRAINING_DAYS = 1500
 
 
@@ -32,7 +32,7 @@ def learn(history: Flows, horizon: int) -> State:
     factor, targets = _factor(state, history, len(y) + horizon), origins[:, None] + steps
     importance = factor[targets] * np.clip(gaps.ratio(scale, gaps.median(scale), 1), 0.2, 5)
     views = _views(y, factor, origins, steps)
-    weights = views.weights(rows_of(y, targets) / factor[targets], importance, _PRIOR, firmness=1500, pooling=8000)
+    weights = views.weights(rows_of(y, targets) / factor[targets], importance, _PRIOR, firmness=3000, pooling=4000)
     return state | {"weights": weights}
 
 
@@ -40,8 +40,10 @@ def predict(state: State, history: Flows, origins: Ints, horizon: int) -> Floats
     """Median, mean, down and up, as origin x step x series."""
     steps, factor = np.arange(horizon), _factor(state, history, len(history) + horizon)
     views = _views(history.values / state["scale"], factor, origins, steps)
-    median, spread = views.mixed(state["weights"]), 1.3 * views.noise
-    return np.asarray(np.stack([median, median, spread, spread]) * factor[origins[:, None] + steps] * state["scale"])
+    median, targets = views.mixed(state["weights"]), origins[:, None] + steps
+    holiday = history.clock(horizon).kind[targets, None] == HOLIDAY  # few past ones tell what it will bring
+    spread = np.hypot(1.3 * views.noise, 0.2 * median * holiday)
+    return np.asarray(np.stack([median, median, spread, spread]) * factor[targets] * state["scale"])
 
 
 def explain(state: State, history: Flows, horizon: int) -> tuple[Floats, Floats, Floats]:
@@ -57,7 +59,7 @@ def _learn_factors(state: State, history: Flows, y: Floats) -> None:
     kind, occasion = clock.kind[:days], Likeness(clock.days).occasion[:days]
     recency = np.exp((np.arange(days) - days) / 365)[:, None]
     ordinary = (kind != HOLIDAY)[:, None] & ~np.isnan(y)
-    kinds = np.ones((KINDS, y.shape[1]))
+    kinds: Floats = np.ones((KINDS, y.shape[1]))
     for _ in range(2):
         level = gaps.ratio(_centred(np.where(ordinary, y, 0)), _centred(ordinary * kinds[kind]))
         effect, doubt = _effects(y, level, kind[:, None] == np.arange(KINDS), recency)
@@ -67,7 +69,11 @@ def _learn_factors(state: State, history: Flows, y: Floats) -> None:
         kinds[HOLIDAY] = kinds[SUNDAY]
     names = [str(name) for name in np.unique(occasion) if name]
     effect, doubt = _effects(y, level * kinds[kind], occasion[:, None] == np.array(names, str), np.ones((days, 1)))
-    state |= {"kinds": kinds, "occasions": names, "special": _shrunk(effect, doubt, np.maximum(effect**2 - 2 * doubt, 0))}
+    state |= {
+        "kinds": kinds,
+        "occasions": names,
+        "special": _shrunk(effect, doubt, np.maximum(effect**2 - 2 * doubt, 0)),
+    }
 
     inputs = covariate_regressors(history, days, state["covariates"])
     state["effects"] = np.zeros(inputs.shape[:0:-1])
@@ -92,6 +98,9 @@ def _effects(y: Floats, expected: Floats, members: Mask, recency: Floats) -> tup
     total = groups @ weight
     effect = gaps.ratio(groups @ (weight * excess), total, 0)
     variance = gaps.ratio((weight * (excess - groups.T @ effect) ** 2).sum(0), weight.sum(0), 0)
+    days = np.count_nonzero(weight, 0)
+    spare = days - np.count_nonzero(total, 0)  # with one day in each group, the data show no noise at all
+    variance = (variance * days + 0.15**2 * (spare < 14)) / (spare + (spare < 14))
     return effect, variance * gaps.ratio(groups @ weight**2, total**2, 1) + 1e-12
 
 
@@ -109,48 +118,16 @@ def _factor(state: State, history: Flows, rows: int) -> Floats:
     return np.asarray(state["kinds"][clock.kind[:rows]] * special[which] * np.maximum(1 + covariates, 0.05))
 
 
-class _Averages:
-    """Sums of a quantity over sums of its weight, in any window."""
-
-    def __init__(self, values: Floats, weights: Floats) -> None:
-        self._total = gaps.running_total(gaps.zero_filled(values))
-        self._weight = gaps.running_total(~np.isnan(values) * weights)
-
-    def __call__(self, ends: Ints, days: int) -> Floats:
-        total, weight = self.sums(ends, days)
-        return gaps.ratio(total, weight * (weight > 0.05))
-
-    def sums(self, ends: Ints, days: int) -> tuple[Floats, Floats]:
-        starts, ends = (np.clip(rows, 0, len(self._total) - 1) for rows in (ends - days, ends))
-        return self._total[ends] - self._total[starts], self._weight[ends] - self._weight[starts]
-
-
 def _views(y: Floats, factor: Floats, origins: Ints, steps: Ints) -> Views:
     factor, ends = factor[: len(y)], origins[:, None]
-    level = _Averages(y, factor)
-    weekly = gaps.carried_forward(level(np.arange(len(y) + 1), 7))
-    base, targets = weekly[ends], ends + steps
-    sizes = _Averages(np.abs(y - weekly[:-1] * factor), factor)
-    recent, lasting = ((size + 0.15 * base * (n < 7)) / (n + (n < 7)) for size, n in (sizes.sums(ends, d) for d in (14, 120)))
-    noise = (recent + lasting) / 2 + 1e-9
-
-    views = [level(ends, days) - base for days in _SHORT]
-    views += [2 * noise * np.tanh((level(ends, days) - base) / (2 * noise)) for days in _LONG]  # stale after a break
-    same_weekday = rows_of(y / factor - weekly[1:], (ends + steps % 7)[..., None] - 7 * np.arange(1, 13))
+    level, targets = Level(y, factor), ends + steps
+    base, noise = level.tracked(origins)[:, None], level.noise(ends)
+    views: list[Floats] = [level.mean(ends, days) - base for days in _SHORT]
+    views += [noise * np.tanh((level.mean(ends, days) - base) / noise) for days in _LONG]  # stale after a break
+    same_weekday = rows_of(y / factor - level.weekly[1:], (ends + steps % 7)[..., None] - 7 * np.arange(1, 13))
     views += [gaps.mean(same_weekday[:, :, :weeks], 2) for weeks in (3, 12)]
     years = 364 * np.arange(1, 4)[:, None, None]
-    then = np.where((targets - years + 8 <= ends)[..., None], level(targets - years + 8, 15), np.nan)
-    views.append(base * gaps.mean(np.clip(gaps.ratio(then, level(ends - years, 28)) - 1, -0.5, 1)))
+    then = np.where((targets - years + 8 <= ends)[..., None], level.mean(targets - years + 8, 15), np.nan)
+    views.append(base * gaps.mean(np.clip(gaps.ratio(then, level.mean(ends - years, 28)) - 1, -0.5, 1)))
     views.append(gaps.median(rows_of(y / factor, ends - np.arange(1, 8)), 1)[:, None] - base)
-    views.append(_break(level, ends, noise))
     return Views.of(base, views, noise, steps)
-
-
-def _break(level: _Averages, ends: Ints, noise: Floats) -> Floats:
-    """How far the level since a likely recent break lies from the long average."""
-    calm = estimate = (level(ends, 60) + level(ends, 20)) / 2
-    for days in _BREAKS:
-        since, span = level(ends, days), max(2 * days, 14)
-        evidence = gaps.zero_filled((since - level(ends - days, span)) / (1.25 * noise)) ** 2 / (1 / days + 1 / span)
-        estimate = estimate + gaps.zero_filled(since - estimate) / (1 + np.exp(3.5 - np.minimum(evidence / 2, 40)))
-    return np.asarray(estimate - calm)

@@ -22,7 +22,7 @@ class Auto(Model):
     def learn(self, history: Flows, task: Task) -> State:
         if history.step.per_day > 1:
             return districts.learn(history, task)[0]
-        return (daily if history.step.per_day else monthly).learn(history, task.horizon)
+        return (daily.learn if history.step.per_day else monthly.learn)(history, task.horizon)
 
     def learn_and_rehearse(self, history: Flows, task: Task) -> tuple[State, Rehearsal | None]:
         if history.step.per_day > 1:

@@ -23,7 +23,7 @@ _PRIOR = {
 }  # fmt: skip
 _DAMPING = 0.8  # a year
 _YEARS = 7
-_FIRM = 400
+_USUAL_NOISE = 0.04
 
 
 def learn(history: Flows, horizon: int) -> State:
@@ -45,7 +45,7 @@ def learn(history: Flows, horizon: int) -> State:
     views = _views(logs, origins, steps, period)
     size = np.exp(views.base) * np.clip(gaps.ratio(scale, gaps.median(scale), 1), 0.1, 3)
     actual, importance = rows_of(logs, origins[:, None] + steps), np.sqrt(size / (views.noise + 1e-3))
-    return state | {"weights": views.weights(actual, importance, list(_PRIOR.values()), _FIRM * len(steps) / 5, pooling=1e6)}
+    return state | {"weights": views.weights(actual, importance, list(_PRIOR.values()), 100 * len(steps), pooling=1e6)}
 
 
 def predict(state: State, history: Flows, origins: Ints, horizon: int) -> Floats:
@@ -54,8 +54,12 @@ def predict(state: State, history: Flows, origins: Ints, horizon: int) -> Floats
     logs = np.log(history.values / state["floor"] + 1) - known[: len(history)]
     views = _views(logs, origins, steps, history.step.season)
     level = np.exp(views.mixed(state["weights"]) + known[origins[:, None] + steps])
-    width = np.minimum(1.5 * views.noise * (1 + steps[:, None]) ** 0.3, 2)
-    return np.asarray(np.stack([level - 1, level - 1, -level * np.expm1(-width), level * np.expm1(width)]) * state["floor"])
+    # A calm past promises less, and a shaken one threatens less, than its noise alone would say.
+    noise = _USUAL_NOISE * (views.noise / _USUAL_NOISE) ** 0.35 * (views.noise > 1e-6)
+    width = 1.5 * noise * (1 + steps[:, None]) ** 0.3
+    return np.asarray(
+        np.stack([level - 1, level - 1, -level * np.expm1(-width), level * np.expm1(width)]) * state["floor"]
+    )
 
 
 def explain(state: State, history: Flows, horizon: int) -> tuple[Floats, Floats, Floats]:
@@ -87,7 +91,8 @@ def _effects(logs: Floats, regressors: Floats, period: int) -> Floats:
         return steps[period:] - steps[:-period] if period > 1 else steps
 
     target, inputs = changes(logs).T, changes(regressors).T
-    effects, rows = np.zeros(inputs.shape[:2]), target.shape[1]
+    effects: Floats = np.zeros(inputs.shape[:2])
+    rows = target.shape[1]
     recency = np.exp((np.arange(rows) - rows) / (6 * max(period, 4)))
     for _ in range(4 if rows >= 3 else 0):
         error = np.abs(target - (effects[:, None] @ inputs)[:, 0])
@@ -110,7 +115,9 @@ def _views(logs: Floats, origins: Ints, steps: Ints, period: int) -> Views:
 
     yearly = np.where(parts.seen[year:], behind[:-year] - behind[year:], np.nan)
     young = -behind[-1] * year / (parts.seen.sum(0) + 1) * (period == 1)  # before a full year can be compared
-    recent, lasting = (np.where(np.isnan(g), young, g) for g in (gaps.mean(yearly[:quarter]), gaps.median(yearly[: 4 * year])))
+    recent, lasting = (
+        np.where(np.isnan(g), young, g) for g in (gaps.mean(yearly[:quarter]), gaps.median(yearly[: 4 * year]))
+    )
     years_ahead = (steps + (quarter + 1) / 2)[:, None, None] / period
     damped = (1 - _DAMPING**years_ahead) / (1 - _DAMPING) * period / year
 

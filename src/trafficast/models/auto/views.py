@@ -27,13 +27,14 @@ class Views:
     def mixed(self, weights: Floats) -> Floats:
         return np.asarray(self.base + (self.others * weights).sum(-1))
 
-    def weights(self, actual: Floats, importance: Floats, prior: list[float], firmness: float, pooling: float) -> Floats:
-        """Series x view: the mix of least absolute error. `prior` counts for `firmness` rows of the whole data."""
+    def weights(
+        self, actual: Floats, importance: Floats, prior: list[float], firmness: float, pooling: float
+    ) -> Floats:
+        """Series x view: the mix of least absolute error. `prior` counts for `firmness` rows."""
         start = np.concatenate([prior, np.zeros(len(prior))])
         series = self.base.shape[-1]
         inputs = (self.others / self.noise[..., None]).reshape(-1, series, len(start)).transpose(1, 2, 0).copy()
         miss, weights = (
             part.reshape(-1, series).T for part in ((actual - self.mixed(start)) / self.noise, importance * self.noise)
         )
-        ridge = firmness / series * (1 + pooling / max(miss.shape[1], 1))
-        return np.asarray(start + pooled_median_regression(inputs, miss, weights, pooling=pooling, ridge=ridge))
+        return np.asarray(start + pooled_median_regression(inputs, miss, weights, pooling=pooling, ridge=firmness))

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trafficast.flows.calendar import HOLIDAY
 from trafficast.models.auto.subdaily.deviations import Deviations
 from trafficast.models.auto.subdaily.scene import Expected, Scene
 from trafficast.models.model import State
 from trafficast.numerics import quantile_net
-from trafficast.numerics.arrays import Floats, Ints
+from trafficast.numerics.arrays import Floats, Ints, Mask
 
 
 def knots(horizon: int) -> Ints:
     """The steps ahead, from 0, that get their own ridge. The others are interpolated."""
-    return np.unique(np.round(np.geomspace(1, horizon, min(horizon, 8))).astype(int)) - 1
+    return np.unique(np.round(np.geomspace(1, horizon, min(horizon, 8)) - 1).astype(int))
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Cases:
     signals: int  # how many of the inputs are signed hints at the residual; the rest are context
     centre: Floats
     spread: Floats
+    holiday: Mask
 
     def forecasts(self, state: State, nets: str) -> Floats:
         """Median, mean, down and up, by case, in the data's unit.
@@ -32,7 +34,7 @@ class Cases:
         out = self.outputs(state[nets])
         if nets != "early_nets":
             out[2:] = self.outputs(state["early_nets"])[2:]
-        out[:2] = self.inputs[:, 0] + state["trust"] * out[:2]
+        out[:2] = self.inputs[:, 0] + np.where(self.holiday, state["holiday_trust"], state["trust"]) * out[:2]
         out *= self.spread
         out[:2] += self.centre
         return np.asarray(out * (state["scale"] * state["alive"])[self.series])
@@ -54,16 +56,13 @@ class Situation:
 
     def cases(self, state: State, expected: Expected, places: Ints, series: Ints, which: Ints, step: Ints) -> Cases:
         """For each series, origin number `which` and step, whose target is at `places` in `expected`."""
-        origin, clock = self.origins[which], self._scene.clock
+        origin = self.origins[which]
         centre, spread = expected.centre[series, places], expected.spread[series, places]
         level = np.log(centre + 0.03)
         then = np.log(self._deviations.centre[series, origin - 1 - self._first] + 0.03)
-        back = clock.earlier(origin + step, (step + 1) // clock.per_day + 1)
-        usable = (back >= np.maximum(origin - clock.per_day - 1, 0)) & (back < origin)
-        same_slot = self._deviations.residuals[series, np.where(usable, back - self._first, 0)] * usable
         views = expected.profiles.views[series, :, places] / spread[:, None]
         context = [
-            np.log1p(step) / 2 - 0.5,
+            np.log1p(np.minimum(step, state["reach"])) / 2 - 0.5,
             step == 0,
             level / 1.5,
             2 * np.clip(level - then, -2, 2),
@@ -71,7 +70,7 @@ class Situation:
             np.log(spread) - level + 1.5,
         ]
         blocks = [
-            np.stack([self._ridge_at(state["horizon"], series, which, step), same_slot / 2], 1),
+            self._ridge_at(state["horizon"], series, which, step)[:, None],
             views.clip(-6, 6),
             self._known[series, which],
             np.stack(context, 1, dtype=np.float32),
@@ -80,7 +79,8 @@ class Situation:
         ]
         inputs = np.concatenate(blocks, 1, dtype=np.float32)
         inputs[np.isnan(inputs)] = 0
-        return Cases(series, inputs, 2 + views.shape[1] + self._signals, centre, spread)
+        holiday = self._scene.clock.kind[origin + step] == HOLIDAY
+        return Cases(series, inputs, 1 + views.shape[1] + self._signals, centre, spread, holiday)
 
     def _ridge_at(self, horizon: int, series: Ints, which: Ints, step: Ints) -> Floats:
         steps = knots(horizon)

@@ -11,7 +11,7 @@ from trafficast.models.auto.subdaily.scene import Expected
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints
 
-CLIP = 10.0
+CLIP = 20.0
 _SPANS = (1, 3, 12)  # slots over which neighbours are compared
 FROM_OTHERS = 2 * len(_SPANS) + 1  # the last signals, which come from other series
 _SURE = 2.0  # standard errors that a link must clear
@@ -19,10 +19,7 @@ _SURE = 2.0  # standard errors that a link must clear
 
 def reach(per_day: int) -> int:
     """How many rows before an origin the signals look at."""
-    return max(2 * per_day, 24, UL)
-
-
-UL = 0
+    return max(2 * per_day, 24)
 
 
 class Deviations:
@@ -39,7 +36,9 @@ class Deviations:
     def signals(self, origins: Ints, links: Floats, edges: Ints) -> Floats:
         """Series x signal x origin. The origins between two `edges` use their own entry of `links`."""
         day = self._per_day
-        windows = sorted({span for span in (2, 3, 4, 6, 12, 24, day // 4, day // 2, day, 2 * day) if 1 < span <= 2 * day})
+        windows = sorted(
+            {span for span in (2, 3, 4, 6, 12, 24, day // 4, day // 2, day, 2 * day) if 1 < span <= 2 * day}
+        )
         means = {span: self._mean(origins, span) for span in {*windows, *_SPANS[1:]}}
         means[1] = self.residuals.take(origins - 1, 1)
         rows = [means[span] for span in (1, *windows)] + [means[day].mean(0)]
@@ -51,7 +50,7 @@ class Deviations:
     def unrest(self, origins: Ints) -> Floats:
         """Series x feature x origin: the size of recent residuals and how much was seen, shortly and over a day."""
         rows = []
-        for span in (4, max(self._per_day, 24), UL)[: 3 if UL else 2]:
+        for span in (4, max(self._per_day, 24)):
             weight = _window(self._weight, origins, span)
             rows += [2 * np.log((_window(self._size, origins, span) + 0.8) / (weight + 1)), np.sqrt(weight / span) - 1]
         return np.stack(rows, 1, dtype=np.float32)

@@ -23,7 +23,6 @@ _CELLS = 3_500_000  # rows x series that a district learns from
 _LEAST_DAYS, _MOST_DAYS = 56, 6 * 366
 _MOST_SERIES = 640
 _MOST_THREADS = 8
-_CALD = 9999
 
 
 def learn(history: Flows, task: Task) -> tuple[State, Rehearsal | None]:
@@ -36,9 +35,8 @@ def learn(history: Flows, task: Task) -> tuple[State, Rehearsal | None]:
     recent = history.since(start)
 
     held = training.held_out(len(recent), per_day, task.horizon)
-    reach = min(task.horizon, np.count_nonzero(held) // 2 + 1)
+    reach = min(task.horizon, int(held.sum()) // 2 + 1)
     inside = np.flatnonzero(held[: len(held) - reach + 1] & held[reach - 1 :])
-    inside = inside[inside > len(held) - _CALD * per_day]
     most = min(max(200_000 // (task.horizon * width), 24), max(20_000_000 // (task.horizon * series), 4), 400)
     origins = inside[spread_over(0, len(inside), most)]
 
@@ -51,7 +49,9 @@ def predict(state: State, history: Flows, origins: Ints, horizon: int) -> Floats
     """Median, mean, down and up, as origin x step x series. They are NaN if the history was too short to fit."""
     if not state["districts"]:
         return np.full((4, len(origins), horizon, len(history.ids)), np.nan)
-    parts = _each(lambda pair: forecasting.predict(*pair, origins, horizon), _pairs(state, history), Workers(), "Forecasting")
+    parts = _each(
+        lambda pair: forecasting.predict(*pair, origins, horizon), _pairs(state, history), Workers(), "Forecasting"
+    )
     return np.concatenate(parts, -1)
 
 
@@ -72,12 +72,7 @@ def _pairs(state: State, history: Flows) -> list[tuple[State, Flows]]:
 def _each(work: Callable[[A], R], districts: Sequence[A], workers: Workers, label: str) -> list[R]:
     """Threads share the districts. The matrices are too small for BLAS to gain from threads of its own."""
     if workers != Workers():
-        return workers.map(partial(_on_one_thread, work), districts, label)
+        return workers.map(work, districts, label)
     threads = min(len(districts), os.cpu_count() or 1, _MOST_THREADS)
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         return list(tracked(pool.map(work, districts), label, len(districts)))
-
-
-def _on_one_thread(work: Callable[[A], R], district: A) -> R:
-    with threadpool_limits(1, "blas"):
-        return work(district)

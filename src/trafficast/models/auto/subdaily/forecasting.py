@@ -43,7 +43,7 @@ class _Pass:
 
     def expected(self, rows: Ints, lead: int) -> Expected:
         profiles = self.scene.profiles(rows, lead)
-        return Expected.of(profiles, self._state["blend"].mT @ profiles.views, self._state["size"])
+        return Expected.of(profiles, self._state["blend"].mT @ profiles.views, self._state)
 
     def forecasts(self, alone: bool = False) -> Floats:
         situation, count = self._situation(alone), len(self.scene.values)

@@ -19,9 +19,11 @@ PRIOR = {
     "role": 0.4, "role smoothed": 0.2, "role level": 0, "role of the network": 0,
     "recent": 0, "recent smoothed": 0, "recent level": 0.15, "recent of the network": 0,
     "holiday as its weekday": 0.15, "bridge day as its weekday": 0.15, "season": 0.2, "occasion": 0.4,
+    "median": 0,
 }  # fmt: skip
-_SHIFT = 6.0  # a change of level this many times the usual one is taken at face value
-_YOUNG = 21  # days
+SLOW = [at for at, name in enumerate(PRIOR) if "level" in name or "network" in name]  # a day tests these but once
+_SHIFT = 4.5  # a change of level this many times the usual one is taken at face value
+YOUNG = 21  # days
 
 
 @dataclass(frozen=True)
@@ -60,17 +62,16 @@ class References:
         now = self._level_before(targets - lead)
         weights = like.same_type(targets, age)
         plain = self._average(weights, self._filled)
-        shift, drift = self._shift(weights, now)
-        base = plain * shift
+        base, drift = self._levelled(weights, now, plain)
         known, present = gaps.zero_filled(base), ~np.isnan(base)
         narrow, wide, broad = (
             _Smoother(present, width) for width in (0.7, max(self._slots / 100, 1.5), self._slots / 12)
         )
 
         def other(weights: Floats) -> Floats:
-            return gaps.zero_filled(self._levelled(weights, now) - base)
+            return gaps.zero_filled(self._levelled(weights, now)[0] - base)
 
-        views = [narrow(known) - known, wide(known) - known, known * drift]
+        views: list[Floats] = [narrow(known) - known, wide(known) - known, known * drift]
         for view in (other(like.same_role(targets, age)), other(like.same_type(targets, age, 2.5))):
             network = view.sum(0) / (known.sum(0) + 0.05 * len(known))
             views += [view, wide(view), broad(view), known * _smoothed(network, 0.7)]
@@ -78,12 +79,15 @@ class References:
         weekday = other(like.same_weekday(targets, age)) - views[3]
         views += [weekday * holiday, weekday * ~holiday]
         views += [known * self._echo(days(targets, age)) for days in (like.same_season, like.same_occasion)]
+        variance = np.maximum(gaps.zero_filled(self._average(weights, self._squares) - plain**2), 0)
+        third = gaps.zero_filled(self._average(weights, self._squares * self._filled) - 3 * plain * variance - plain**3)
+        skew = third / (variance + 2e-4) ** 1.5
+        views.append(-np.sqrt(variance) * skew / (6 + skew**2))  # from the mean of the reference days to their median
         for covariate in self._covariates:
             past = covariate[:, : self._days]
             usual = gaps.ratio(weights @ gaps.zero_filled(past), weights @ ~np.isnan(past), 0)
             views.append(known * gaps.zero_filled(covariate[:, targets] - usual))
-        variance = gaps.zero_filled(self._average(weights, self._squares) - plain**2)
-        return Profiles(base, np.stack(views, 1, dtype=np.float32), narrow(np.sqrt(np.maximum(variance, 0))))
+        return Profiles(base, np.stack(views, 1, dtype=np.float32), narrow(np.sqrt(variance)))
 
     def any_day(self, targets: Ints, lead: int) -> Floats:
         """The profile of recent days of every type."""
@@ -99,32 +103,54 @@ class References:
         group = self._likeness.group[: self._days]
         expected = np.take_along_axis(self._seen @ self._typical.mT, group[None, :, None], 2)[..., 0]
         enough = expected > 0.3 * self._typical.sum(2)[:, group]
-        return np.log(gaps.ratio(self._filled @ np.ones(self._slots, np.float32), expected * enough) + 0.02)
+        flow = self._filled @ np.ones(self._slots, np.float32)
+        return np.asarray(np.log(gaps.ratio(flow, expected * enough) + 0.02))
 
     def _typical_days(self) -> Floats:
         members = (self._likeness.group[: self._days] == np.array(GROUPS)[:, None]) + np.float32(1e-6)
         return gaps.ratio(members @ self._filled, members @ self._seen, 0)
 
     def _level_noise(self) -> Floats:
-        return np.nan_to_num(gaps.median(np.abs(np.diff(self._levels, axis=1, prepend=np.float32("nan"))), 1), nan=0.1)
+        changes = np.abs(np.diff(self._levels, axis=1, prepend=np.float32("nan")))
+        count = (~np.isnan(changes)).sum(1, dtype=np.float32)
+        return np.asarray((gaps.zero_filled(gaps.median(changes, 1)) * count + 0.15) / (count + 1))
 
     def _age(self, targets: Ints, lead: int, in_training: bool = False) -> Floats:
         """Target x reference: days of age as seen from the origin's day, infinite if the day may not be used.
 
         In training, the history's first weeks also draw on one another, or they would have no references.
+        The next two days stay out: their forecasts read this day's residuals, which would give them away.
         """
         days = np.arange(self._days)
         age = targets[:, None] - lead - days
         if in_training:
-            age = np.where((days > targets[:, None]) & (days <= _YOUNG), days, age)
+            age = np.where((days > targets[:, None] + 2) & (days <= YOUNG), days, age)
         return np.where((age > 0) & (age <= self.norms.lookback), age, np.inf).astype(np.float32)
 
     def _average(self, weights: Floats, values: Floats) -> Floats:
         """Adjacent slots count a little, so that they stand in where a slot has no like reference."""
-        return gaps.ratio(*(_smoothed(weights @ part, 0.35) for part in (values, self._seen)))
+        return gaps.ratio(_smoothed(weights @ values, 0.35), _smoothed(weights @ self._seen, 0.35))
 
-    def _levelled(self, weights: Floats, now: Floats) -> Floats:
-        return self._average(weights, self._filled) * self._shift(weights, now)[0]
+    def _levelled(self, weights: Floats, now: Floats, average: Floats | None = None) -> tuple[Floats, Floats]:
+        """An average of days at today's level, and the drift of level that was too slight to act on."""
+        shift, drift = self._shift(weights, now)
+        profile = (self._average(weights, self._filled) if average is None else average) * shift
+        lacking = 1 - gaps.ratio(self._coverage @ weights.T, 0.05 * self._coverage.max(0) @ weights.T, 1)
+        if len(series := np.flatnonzero((lacking > 0).any(1))):
+            gap = gaps.zero_filled(self._borrowed(weights, series) - profile[series])
+            profile[series] += np.maximum(lacking[series, :, None], 0) * gap
+        return profile, drift
+
+    def _borrowed(self, weights: Floats, series: Ints) -> Floats:
+        """For series that have not seen such days: the network's profile, at the size that they have shown."""
+        network = gaps.ratio(self._filled.sum(0), self._seen.sum(0), 0)
+        own, theirs = (part.sum(2) @ weights.T for part in (self._filled[series], self._seen[series] * network))
+        return gaps.ratio(own, theirs)[..., None] * gaps.ratio(weights @ network, weights @ self._seen.max(0))
+
+    @cached_property
+    def _coverage(self) -> Floats:
+        """Series x day: how many slots were seen."""
+        return np.asarray(self._seen @ np.ones(self._slots, np.float32))
 
     def _level_before(self, days: Ints) -> Floats:
         """Series x day: the median level of the three ordinary days before each."""
@@ -135,9 +161,13 @@ class References:
 
     def _shift(self, weights: Floats, now: Floats) -> tuple[Floats, Floats]:
         """The factor that moves an average of days to today's level if that has plainly shifted; and what is left."""
-        then = gaps.ratio(gaps.zero_filled(self._levels) @ weights.T, ~np.isnan(self._levels) @ weights.T)
-        change = gaps.zero_filled(now - then)[..., None]
-        evidence = (change / (_SHIFT * self.norms.noise[:, None, None] + 0.03)) ** 4
+        levels, total = self._levels, ~np.isnan(self._levels) @ weights.T
+        then, mean, square = (
+            gaps.ratio(gaps.zero_filled(x) @ weights.T, total) for x in (np.exp(levels), levels, levels**2)
+        )
+        change = gaps.zero_filled(now - np.log(then))[..., None]
+        apart = gaps.zero_filled(now**2 - 2 * now * mean + square)[..., None]
+        evidence = (apart / (_SHIFT * self.norms.noise[:, None, None] + 0.03) ** 2) ** 2
         return np.exp(change * evidence / (1 + evidence)), change / (1 + evidence)
 
     def _echo(self, analogues: Floats) -> Floats | float:
@@ -145,11 +175,11 @@ class References:
         days = np.flatnonzero(analogues.any(0))
         if not len(days):
             return 0.0
-        expected = self._levelled(self._likeness.same_type(days, self._age(days, 0)), self._level_before(days))
+        expected = self._levelled(self._likeness.same_type(days, self._age(days, 0)), self._level_before(days))[0]
         surprise, analogues = self._values[:, days] - expected, analogues[:, days]
         seen = ~np.isnan(surprise)
-        parts = gaps.zero_filled(surprise), np.where(seen, expected + 0.05, 0)
-        share = gaps.ratio(*(_smoothed(analogues @ part, 0.7) for part in parts), otherwise=0)
+        excess, usual = analogues @ gaps.zero_filled(surprise), analogues @ np.where(seen, expected + 0.05, 0)
+        share = gaps.ratio(_smoothed(excess, 0.7), _smoothed(usual, 0.7), 0)
         trust = analogues @ seen
         return np.clip(share * trust / (trust + 0.3), -1, 3)
 
@@ -159,7 +189,9 @@ class _Smoother:
 
     def __init__(self, present: Floats, width: float) -> None:
         self._width = width
-        self._share = None if present.all() else present / np.maximum(_smoothed(present.astype(np.float32), width), 1e-3)
+        self._share = (
+            None if present.all() else present / np.maximum(_smoothed(present.astype(np.float32), width), 1e-3)
+        )
 
     def __call__(self, values: Floats) -> Floats:
         smoothed = _smoothed(values, self._width)

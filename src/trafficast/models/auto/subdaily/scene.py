@@ -40,7 +40,7 @@ class Scene:
 
     def leads(self, origins: Ints, targets: Ints) -> Ints:
         """How many days after its origin's day each target lies."""
-        return np.maximum(self.clock.day[targets] - self.clock.day[origins], 0)
+        return np.asarray(np.maximum(self.clock.day[targets] - self.clock.day[origins], 0))
 
     @cached_property
     def calendar(self) -> Floats:
@@ -67,12 +67,12 @@ class Expected:
     spread: Floats
 
     @classmethod
-    def of(cls, profiles: Profiles, blend: Floats, size: Floats) -> "Expected":
-        """`blend` is the weighted sum of the views, and `size` each series' noise at its mean flow."""
+    def of(cls, profiles: Profiles, blend: Floats, state: State) -> "Expected":
+        """`blend` is the weighted sum of the views."""
         centre = np.maximum(profiles.base + blend[:, 0], 0.3 * profiles.base)
-        return cls(profiles, centre, size[:, None] * noise_shape(profiles))
+        return cls(profiles, centre, state["size"][:, None] * noise_shape(profiles, state["floor"]))
 
 
-def noise_shape(profiles: Profiles) -> Floats:
+def noise_shape(profiles: Profiles, floor: Floats) -> Floats:
     """Noise grows with flow: faster than for pure counting, slower than in proportion. No unit enters."""
-    return np.asarray((np.maximum(profiles.base + profiles.views[:, 0], 0) + 0.03) ** 0.7)
+    return np.asarray((np.maximum(profiles.base + profiles.views[:, 0], 0) + floor[:, None]) ** 0.7)

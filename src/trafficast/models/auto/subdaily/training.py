@@ -11,7 +11,7 @@ from trafficast.flows.flows import Flows
 from trafficast.models.auto.effects import covariate_ranges
 from trafficast.models.auto.subdaily.cases import Cases, Situation, knots
 from trafficast.models.auto.subdaily.deviations import CLIP, Deviations
-from trafficast.models.auto.subdaily.profiles import PRIOR, Profiles
+from trafficast.models.auto.subdaily.profiles import PRIOR, SLOW, YOUNG, Profiles
 from trafficast.models.auto.subdaily.scene import Expected, Scene, noise_shape
 from trafficast.models.model import State, spread_over
 from trafficast.numerics import gaps, quantile_net
@@ -23,9 +23,7 @@ _RIDGE_CELLS = 500_000  # origins x series
 _CASES = 250_000
 _STEPS = 1200
 _PASSES = 4
-_MOST_NETS = 3
-_NETS = 1
-_RECENT = 0
+_NETS = 2  # and one more where the data are small
 
 
 def held_out(rows: int, per_day: int, horizon: int) -> Mask:
@@ -40,6 +38,7 @@ def learn(history: Flows, horizon: int, seed: int, rehearsed: Ints) -> tuple[Sta
     level = gaps.mean(history.values)
     state: State = {
         "horizon": horizon,
+        "reach": min(horizon - 1, len(history) // 3),  # the furthest step that the history can teach
         "scale": np.where(level > 0, level, 1),
         "alive": level > 0,
         "covariates": covariate_ranges(history),
@@ -69,8 +68,13 @@ def _fit_blend(state: State, scene: Scene, edges: Ints) -> dict[int, Expected]:
     """What is expected of every row, at each lead that training uses."""
     rows, per_day = np.arange(edges[-1]), scene.clock.per_day
     profiles = scene.profiles(rows, 0, in_training=True)
-    shape, error = noise_shape(profiles), scene.values - profiles.base
-    typical = gaps.ratio(gaps.mean(np.abs(error), 1), gaps.mean(shape + 0 * error, 1))
+    error = scene.values - profiles.base
+    miss = gaps.mean(np.abs(error), 1)
+    state["floor"] = (
+        0.03 + gaps.zero_filled(miss) ** 2
+    )  # where counts are sparse, an empty slot is no surer than another
+    shape = noise_shape(profiles, state["floor"])
+    typical = gaps.ratio(miss, gaps.mean(shape + 0 * error, 1))
     state["size"] = size = np.maximum(1.25 * np.nan_to_num(typical, nan=0.1), 1e-4)
 
     prior = np.zeros((profiles.views.shape[1], 1), np.float32)
@@ -78,21 +82,23 @@ def _fit_blend(state: State, scene: Scene, edges: Ints) -> dict[int, Expected]:
     unit = shape * size[:, None]
     residual = (error - (prior.T @ profiles.views)[:, 0]) / unit
     root = gaps.zero_filled(np.sqrt(shape / np.maximum(np.abs(residual), 1)))  # least absolute error, nearly
+    root *= np.sqrt(_maturity(rows, per_day))
+    slow = np.isin(np.arange(len(prior)), SLOW)
     blends = prior + pooled_ridge(
         profiles.views * gaps.zero_filled(root / unit)[:, None],
         gaps.zero_filled(residual * root)[:, None],
         edges,
         pooling=1500,
         ridge=5,
-        firmness=4 * per_day / len(size) ** 0.5,
+        firmness=4 * per_day / len(size) ** 0.5 * np.where(slow, 10, 1),
     )
     state["blend"] = blends[-1]
     state["traits"] = _traits(profiles, gaps.zero_filled(residual).clip(-CLIP, CLIP), unit)
 
-    furthest = -(-(state["horizon"] - 1) // per_day)
-    leads = sorted({1, (furthest + 1) // 2, furthest}) if state["horizon"] > per_day / 4 and furthest else []
+    furthest = -(-state["reach"] // per_day)
+    leads = sorted({1, round(furthest**0.6), furthest}) if state["horizon"] > per_day / 4 and furthest else []
     by_lead = {0: profiles} | {lead: scene.profiles(rows, lead, in_training=True) for lead in leads}
-    return {lead: Expected.of(found, applied(blends, found.views, edges), size) for lead, found in by_lead.items()}
+    return {lead: Expected.of(found, applied(blends, found.views, edges), state) for lead, found in by_lead.items()}
 
 
 def _traits(profiles: Profiles, residual: Floats, unit: Floats) -> Floats:
@@ -107,9 +113,13 @@ def _odds(scene: Scene, origins: Ints, horizon: int) -> Floats:
     clock, day = scene.clock, scene.clock.per_day
     apart = (clock.slot[origins] - clock.slot[scene.values.shape[1]]) % day
     near = (np.minimum(apart, day - apart) <= day // 24) & (horizon >= day / 2)
-    odds = 1 + 3 * near / max(near.mean(), 1e-9)
-    odds = odds * np.exp(_RECENT * origins / day / 365)
+    odds = (1 + 3 * near / max(near.mean(), 1e-9)) * _maturity(origins, day)
     return np.asarray(odds / odds.mean(), np.float32)
+
+
+def _maturity(rows: Ints, per_day: int) -> Floats:
+    """The first days count less, as their references lie after them and a real forecast's never do."""
+    return np.minimum((rows / per_day + 1) / YOUNG, 1).astype(np.float32)
 
 
 def _lead_number(scene: Scene, leads: list[int], origins: Ints, targets: Ints) -> Ints:
@@ -132,11 +142,13 @@ def _fit_ridge(
     root = np.sqrt(odds)
     first = pooled_ridge(signals * root, goal * root, cuts[[0, -1]], pooling=1000, ridge=10)[-1]
     weight = odds / np.maximum(np.abs(goal - first.mT @ signals).mean(1, keepdims=True), 0.6)
-    if horizon < per_day / 4:  # busy targets matter most
+    if short := horizon < per_day / 4:  # busy targets matter most
         busy = expected[0].spread.take(np.minimum(origins + horizon // 2, rows - 1), 1) / state["size"][:, None]
         weight *= gaps.zero_filled(busy)[:, None]
     root = np.sqrt(weight)
-    ridges = pooled_ridge(signals * root, goal * root, cuts, pooling=1000, ridge=10)
+    ridges = pooled_ridge(
+        signals * root, goal * root, cuts, pooling=2000, ridge=10 if short else 1000, firmness=per_day
+    )
     state["links"], state["ridge"] = links[-1].astype(np.float16), ridges[-1]
     return Situation(scene, deviations, 0, origins, signals, applied(ridges, signals, cuts))
 
@@ -162,10 +174,11 @@ class _Lessons:
         if len(parts) == 1:
             return parts[0]
         order = np.argsort(np.concatenate(groups), kind="stable")
-        inputs, centre, spread = (
-            np.concatenate([getattr(part, name) for part in parts])[order] for name in ("inputs", "centre", "spread")
+        inputs, *rest = (
+            np.concatenate([getattr(part, name) for part in parts])[order]
+            for name in ("inputs", "centre", "spread", "holiday")
         )
-        return Cases(series, inputs, parts[0].signals, centre, spread)
+        return Cases(series, inputs, parts[0].signals, *rest)
 
     def draw(self, odds: Floats, rng: np.random.Generator) -> tuple[Ints, Ints, Ints, Floats]:
         """Series, origin numbers, steps and loss weights. Cases whose errors are large are drawn more often."""
@@ -173,7 +186,7 @@ class _Lessons:
         draws = min(2 * _CASES, 4 * count * len(odds) * horizon)
         chances = np.tile(odds.astype(float), count)
         pairs = np.arange(len(chances)).repeat(rng.multinomial(draws, chances / chances.sum()))
-        (series, which), step = np.divmod(pairs, len(odds)), rng.integers(horizon, size=draws)
+        (series, which), step = np.divmod(pairs, len(odds)), rng.integers(self.state["reach"] + 1, size=draws)
         targets = self.situation.origins[which] + step
         cell = series, np.minimum(targets, rows - 1)
         flow = self.state["scale"] * self.state["alive"]
@@ -194,11 +207,11 @@ def _fit_nets(state: State, lessons: _Lessons, odds: Floats, rng: np.random.Gene
     weight = gaps.ratio(weight * len(weight), weight.sum(), 0).astype(np.float32)
     held = held_out(values.shape[1], lessons.scene.clock.per_day, state["horizon"])
 
-    distinct = min(len(goal), 2 * np.count_nonzero(~np.isnan(values)))
+    seen = int(np.count_nonzero(~np.isnan(values)))
+    distinct = min(len(goal), 2 * seen)
     steps = int(np.clip(distinct * _PASSES / quantile_net.BATCH, 60, _STEPS))
-    trainers = [  # small data leave time for several nets, and need them most
-        quantile_net.Trainer(cases.inputs.shape[1], cases.signals, rng) for _ in range(max(min(_STEPS * _NETS // steps, _MOST_NETS), _NETS))
-    ]
+    nets = _NETS + (steps < _STEPS / 2)
+    trainers = [quantile_net.Trainer(cases.inputs.shape[1], cases.signals, rng) for _ in range(nets)]
     for name, rows, share in (("early_nets", ~held[targets], 0.6), ("nets", np.ones(len(goal), bool), 0.4)):
         for trainer in trainers:
             trainer.train(cases.inputs, goal, weight, np.flatnonzero(rows), int(steps * share))
@@ -206,5 +219,8 @@ def _fit_nets(state: State, lessons: _Lessons, odds: Floats, rng: np.random.Gene
 
     test = np.flatnonzero(held[targets] & held[origins[which]])
     correction = np.mean([quantile_net.outputs(net, cases.inputs[test])[0] for net in state["early_nets"]], 0)
-    trusts = np.linspace(0.3, 0.9, 7)
+    trusts = np.linspace(0.3, 0.9, 7) * seen / (seen + 1000)  # on so few values, even the test says little
     state["trust"] = float(trusts[np.argmin(np.abs(goal[test] - trusts[:, None] * correction) @ weight[test])])
+    clock = lessons.scene.clock
+    holidays = np.count_nonzero(clock.days.holiday[: clock.day[values.shape[1] - 1] + 1])
+    state["holiday_trust"] = state["trust"] * holidays / (holidays + 4)
