@@ -9,7 +9,7 @@ from trafficast.flows.flows import Flows
 from trafficast.flows.step import DAY
 from trafficast.models.model import Prediction, Rehearsal
 from trafficast.numerics import gaps
-from trafficast.numerics.arrays import Floats, Ints
+from trafficast.numerics.arrays import Floats, Ints, Mask
 
 COVERAGES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.999])
 _NORMAL = np.array([NormalDist().inv_cdf(0.5 + coverage / 2) / NormalDist().inv_cdf(0.9) for coverage in COVERAGES])
@@ -23,7 +23,7 @@ class Calibration:
     """An error, divided by the raw spread and by these factors, is below 1 four times in five."""
 
     by_step: Floats
-    by_series: Floats
+    by_series: Floats  # empty if one calibration serves any series
     shape: Floats  # the size of scaled error below which each of COVERAGES falls
     errors: Floats  # scaled, as origin x step x series; the origins are in order of their time of day
 
@@ -39,11 +39,17 @@ class Calibration:
         paths = _complete(scaled[order.argsort(kind="stable")], np.random.default_rng(seed))
         return cls(by_step, by_series, _shape(scaled), paths)
 
-    def widths(self, prediction: Prediction, history: Flows, origins: Ints, columns: Ints) -> tuple[Floats, Floats]:
-        """The distances to the 10% and 90% quantiles. `columns` are the series' places in the fit, or -1."""
+    def cells(self, prediction: Prediction, history: Flows, origins: Ints) -> Floats:
+        """Median, mean, and the distances down and up to the 10% and 90% quantiles, stacked. None is negative."""
+        factor = self.by_step[:, None] * (self.by_series if len(self.by_series) else 1)
         down, up = raw_spread(prediction, history, origins)
-        factor = self.by_step[: down.shape[1], None] * np.where(columns >= 0, self.by_series[columns], 1)
-        return down * factor, up * factor
+        mean = prediction.median if prediction.mean is None else prediction.mean
+        return np.maximum(np.stack([prediction.median, mean, down * factor, up * factor], dtype=np.float64), 0)
+
+
+def is_idle(actual: Floats, median: Floats, level: Floats) -> Mask:
+    """Where nothing was expected and nothing came. Counting empty nights as hits would flatter the days."""
+    return np.asarray((actual == 0) & (median <= 0.01 * level))
 
 
 def raw_spread(prediction: Prediction, history: Flows, origins: Ints) -> tuple[Floats, Floats]:
@@ -61,7 +67,7 @@ def _raw_errors(rehearsal: Rehearsal, history: Flows, horizon: int) -> Floats:
     actual = history.at(rehearsal.origins[:, None] + np.arange(horizon))
     median = np.maximum(rehearsal.prediction.median, 0)
     down, up = raw_spread(rehearsal.prediction, history, rehearsal.origins)
-    idle = (actual == 0) & (median <= 0.01 * gaps.mean(actual, (0, 1)))  # empty nights would flatter the days
+    idle = is_idle(actual, median, gaps.mean(actual, (0, 1)))
     return np.where(idle, np.nan, gaps.ratio(actual - median, np.where(actual > median, up, down)))
 
 

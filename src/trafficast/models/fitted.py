@@ -8,21 +8,20 @@ from trafficast.errors import InputError
 from trafficast.flows.flows import Flows
 from trafficast.flows.screen import Fault, Screen, Verdicts, without_faults
 from trafficast.flows.service import Service, day_start
-from trafficast.flows.step import DAY, HOUR
-from trafficast.models.baselines import SeasonalNaive
+from trafficast.flows.step import DAY
+from trafficast.models import fallback
 from trafficast.models.calibration import Calibration
 from trafficast.models.forecast import Forecast, Note
 from trafficast.models.memory import continued, remembered
 from trafficast.models.model import Model, State, Task
 from trafficast.models.remarks import health_remarks, misfit_remarks, rehearsal_errors, warn_if_unknown
+from trafficast.models.review import Review
 from trafficast.models.workers import Workers
 from trafficast.numerics import gaps
-from trafficast.numerics.arrays import Floats, Ints
+from trafficast.numerics.arrays import Floats, Ints, Mask
 
 MAX_FORECAST_CELLS = 200_000_000
 MAX_HORIZON = 100_000
-
-_FALLBACK = SeasonalNaive()
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +55,6 @@ class Fitted:
         clean = _cleaned(history, verdicts)
         state, rehearsal = model.learn_and_rehearse(clean, task)
         calibration = Calibration.learn(rehearsal, clean, task.horizon, task.seed)
-        sample = clean.select(clean.ids[:: len(clean.ids) // 50 + 1])
-        fallback = Calibration.learn(_FALLBACK.learn_and_rehearse(sample, task)[1], sample, task.horizon, task.seed)
         checked = rehearsal_errors(rehearsal, clean, task.horizon) if rehearsal else {}
         return cls(
             model,
@@ -68,7 +65,7 @@ class Fitted:
             screen,
             Service.infer(history),
             calibration,
-            replace(fallback, errors=fallback.errors[:0]),
+            fallback.calibrate(clean, task),
             (*health_remarks(history, verdicts), *model.remarks(state, history.ids), *misfit_remarks(model, checked)),
             checked,
         )
@@ -104,19 +101,25 @@ class Fitted:
         verdicts = self.screen.verdicts(known)
         return _cleaned(known, verdicts), verdicts
 
+    def _modelled(self, clean: Flows, origins: Ints, trained: int, task: Task) -> Floats:
+        review = Review.plan(clean, origins, trained, self.horizon, self.model.rehearsals // 3)
+        every = np.union1d(origins, review.origins)
+        cells = self.calibration.cells(self.model.predict(self.state, clean, every, task), clean, every)
+        asked, reviewed = (cells[:, np.searchsorted(every, rows)] for rows in (origins, review.origins))
+        asked[2:] *= review.factors(reviewed, clean, origins, self.calibration.shape)[:, None, None]
+        return asked
+
     def _cells(self, past: Flows, origins: Ints, trained: int, columns: Ints, task: Task) -> tuple[Floats, Verdicts]:
         """Median, mean, down and up, stacked; and the notes."""
         clean, verdicts = self.model_input(past)
         known = columns >= 0
-        cells = _calibrated(self.model, self.state, self.calibration, clean, origins, task)[..., columns]
+        modelled = self._modelled(clean, origins, trained, task)
+        cells = modelled[..., columns]
         failed = ~np.isfinite(cells).all(0) | ~known
         if len(needy := np.flatnonzero(failed.any((0, 1)))):
-            ids = [past.ids[at] for at in needy]
-            unscreened = past.select(ids)
-            values = np.where(known[needy], clean.select(ids).values, np.abs(unscreened.values))
-            values[unscreened.values < 0] = np.nan
-            spare = _calibrated(_FALLBACK, {}, self.fallback, replace(unscreened, values=values), origins, task, True)
-            spare[2:] = np.fmax(spare[2:], _unseen_day(spare[0], unscreened, origins))
+            raw = past.select([past.ids[at] for at in needy])
+            values = np.where(known[needy], clean.select(raw.ids).values, np.where(raw.values < 0, np.nan, raw.values))
+            spare = fallback.cells(replace(raw, values=values), origins, self.fallback, clean, modelled[0])
             cells[..., needy] = np.where(failed[..., needy], spare, cells[..., needy])
 
         targets = origins[:, None] + np.arange(self.horizon)
@@ -134,7 +137,7 @@ class Fitted:
             Note.FALLBACK: failed,
             Note.NEW: ~known,
             Note.RETIRED: (silence >= max(past.step.covering(14 * DAY), 6))[:, None],
-            Note.STOPPED: (latest == Fault.STOPPED)[:, None],
+            Note.STOPPED: ((latest == Fault.STOPPED) | _always_zero(past, origins, last))[:, None],
             Note.UNRECORDED: unrecorded[:, 1:],
             Note.NO_DATA: np.isnan(cells[0]),
             Note.CLOSED: (closed | stated)[:, 1:],
@@ -158,27 +161,14 @@ def check_size(origins: int, horizon: int, series: int) -> None:
         )
 
 
-def _calibrated(
-    model: Model,
-    state: State,
-    calibration: Calibration,
-    history: Flows,
-    origins: Ints,
-    task: Task,
-    pooled: bool = False,
-) -> Floats:
-    prediction = model.predict(state, history, origins, task)
-    series = len(history.ids)
-    down, up = calibration.widths(prediction, history, origins, np.full(series, -1) if pooled else np.arange(series))
-    mean = prediction.median if prediction.mean is None else prediction.mean
-    return np.maximum(np.stack([prediction.median, mean, down, up], dtype=np.float64), 0)
-
-
-def _unseen_day(median: Floats, history: Flows, origins: Ints) -> Floats:
-    """The least widths down and up. Before a series has shown one whole day, hours ahead may bring almost anything."""
-    young = origins[:, None] - np.isnan(history.values).argmin(0) < history.step.per_day
-    reach = np.minimum(np.arange(1, median.shape[1] + 1) / history.step.covering(3 * HOUR), 1)
-    return np.asarray(np.stack([0.8 * median, 3 * median]) * young[:, None] * reach[:, None])
+def _always_zero(past: Flows, origins: Ints, last: Ints) -> Mask:
+    """Origin x series: counts have come for a day or more, and every one was zero. `last` is the latest's row."""
+    dead = np.take_along_axis(past.values, last, 0) == 0
+    suspects = past.values[:, dead.any(0)]
+    flowing = np.where((suspects > 0).any(0), (suspects > 0).argmax(0), len(past))
+    old = origins[:, None] - np.isnan(suspects).argmin(0) >= max(past.step.per_day, 12)
+    dead[:, dead.any(0)] &= old & (flowing >= origins[:, None])
+    return np.asarray(dead)
 
 
 def _cleaned(history: Flows, verdicts: Verdicts) -> Flows:

@@ -4,14 +4,13 @@ import numpy as np
 
 from trafficast.flows.calendar import HOLIDAY, KINDS, SUNDAY
 from trafficast.flows.flows import Flows, rows_of
-from trafficast.models.auto.effects import covariate_ranges, covariate_regressors
+from trafficast.models.auto.effects import covariate_effects, covariate_factor, covariate_ranges
 from trafficast.models.auto.level import Level
 from trafficast.models.auto.likeness import Likeness
 from trafficast.models.auto.views import Views
 from trafficast.models.model import State, spread_over
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints, Mask
-from trafficast.numerics.regression import pooled_median_regression
 
 # The views, in order, each with the weight that it has until the data say otherwise.
 _SHORT = {1: 0.03, 2: 0.0, 3: 0.02, 7: 0.0}  # means of the last days
@@ -25,7 +24,8 @@ def learn(history: Flows, horizon: int) -> State:
     scale = gaps.mean(history.values)
     state: State = {"scale": np.where(scale > 0, scale, 1), "covariates": covariate_ranges(history)}
     y = history.values / state["scale"]
-    _learn_factors(state, history, y)
+    state["effects"] = covariate_effects(history, state["covariates"])
+    _learn_factors(state, history, y / covariate_factor(history, len(y), state["covariates"], state["effects"]))
     first = max(len(y) - _TRAINING_DAYS, min(14, len(y)))
     origins = spread_over(first, len(y), max(8000 // len(history.ids), 60))
     steps = np.unique(np.round(np.geomspace(1, horizon, 5)).astype(int)) - 1
@@ -54,7 +54,7 @@ def explain(state: State, history: Flows, horizon: int) -> tuple[Floats, Floats,
 
 
 def _learn_factors(state: State, history: Flows, y: Floats) -> None:
-    """The effects of weekdays and holidays, of named occasions, and of covariates."""
+    """The effects of weekdays and holidays, and of named occasions."""
     clock, days = history.clock(7), len(y)
     kind, occasion = clock.kind[:days], Likeness(clock.days).occasion[:days]
     recency = np.exp((np.arange(days) - days) / 365)[:, None]
@@ -74,14 +74,6 @@ def _learn_factors(state: State, history: Flows, y: Floats) -> None:
         "occasions": names,
         "special": _shrunk(effect, doubt, np.maximum(effect**2 - 2 * doubt, 0)),
     }
-
-    inputs = covariate_regressors(history, days, state["covariates"])
-    state["effects"] = np.zeros(inputs.shape[:0:-1])
-    if state["covariates"]:
-        expected = level * _factor(state, history, days)
-        surprise = gaps.ratio(y - expected, expected + 0.02)
-        inputs -= _centred(inputs) / _centred(np.ones_like(inputs))
-        state["effects"] = pooled_median_regression(inputs.T, surprise.T, np.ones(y.T.shape), pooling=100, ridge=5)
 
 
 def _centred(values: Floats) -> Floats:
@@ -114,8 +106,8 @@ def _factor(state: State, history: Flows, rows: int) -> Floats:
     place = {name: at for at, name in enumerate(state["occasions"])}
     names, which = np.unique(Likeness(clock.days).occasion[:rows], return_inverse=True)
     special = np.vstack([state["special"], np.ones(len(history.ids))])[[place.get(name, -1) for name in names]]
-    covariates = np.einsum("tkn,nk->tn", covariate_regressors(history, rows, state["covariates"]), state["effects"])
-    return np.asarray(state["kinds"][clock.kind[:rows]] * special[which] * np.maximum(1 + covariates, 0.05))
+    covariates = covariate_factor(history, rows, state["covariates"], state["effects"])
+    return np.asarray(state["kinds"][clock.kind[:rows]] * special[which] * covariates)
 
 
 def _views(y: Floats, factor: Floats, origins: Ints, steps: Ints) -> Views:

@@ -7,6 +7,7 @@ from trafficast.flows.flows import Flows, rows_of
 from trafficast.flows.step import DAY
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Times
+from trafficast.numerics.regression import pooled_median_regression
 
 _AROUND = ((-15, 0), (0, 7), (7, 25))  # days before, of and after a moving holiday: the Spring Festival's travel rush
 _MARGIN = 30
@@ -34,6 +35,24 @@ def covariate_regressors(history: Flows, rows: int, ranges: dict[str, list[float
         values = rows_of(history.covariates[name], np.arange(rows))
         regressors[:, at] = np.nan_to_num((np.clip(values, low, high) - centre) / (10 * size), nan=unknown)
     return regressors
+
+
+def covariate_effects(history: Flows, ranges: dict[str, list[float]]) -> Floats:
+    """Series x covariate: effects on the log of daily or finer flows, from changes since a week before."""
+    if not ranges:
+        return np.zeros((len(history.ids), 0))
+    rows, days = np.arange(len(history)), 7 if len(history) >= 3 * history.step.season else 1
+    earlier = history.clock().earlier(rows, days)
+    shares = gaps.ratio(history.values, gaps.mean(history.values))
+    logs, inputs = np.log(shares + 0.02), covariate_regressors(history, len(history), ranges, unknown=np.nan)
+    change, inputs = (values - rows_of(values, earlier) for values in (logs, inputs))
+    weights = np.minimum(shares, rows_of(shares, earlier))
+    return pooled_median_regression(inputs.T, change.T, weights.T, pooling=len(history) / 2, ridge=2)
+
+
+def covariate_factor(history: Flows, rows: int, ranges: dict[str, list[float]], effects: Floats) -> Floats:
+    """Time x series: what the covariates multiply flow by."""
+    return np.asarray(np.exp(np.einsum("tkn,nk->tn", covariate_regressors(history, rows, ranges), effects).clip(-4, 4)))
 
 
 def moving_holiday(history: Flows) -> str | None:

@@ -11,6 +11,7 @@ from trafficast.numerics.arrays import Floats, Ints, Mask
 
 WORK, FIRST_REST, LAST_REST, HOLIDAY = GROUPS = range(4)
 _YEAR = 365.2425
+_WEEK = np.arange(7)[:, None]
 _ALIKE = np.array(
     [
         [1, 0.002, 0.002, 0.002],
@@ -64,44 +65,47 @@ class Likeness:
             occasions[near] = names[near - offset] + f"{offset:+}"
         return np.asarray(occasions.astype(str))
 
-    def same_type(self, targets: Ints, age: Floats, fading: float = 28) -> Floats:
-        """Days of the same group. `age` is how old each reference is in days, infinite if it may not be used."""
+    def same_type(self, targets: Ints, age: Ints, fading: float = 28) -> Floats:
+        """Days of the same group. `age` is how old each reference is in days, or 0 if it may not be used."""
         count = age.shape[1]
         eventful = (self.days.names[:count] != "") & ~self.days.holiday[:count]
-        alike = _ALIKE[self.group[targets]][:, self.group[:count]] * np.where(eventful, np.float32(0.2), 1)
-        return np.asarray(alike * faded(age, fading), np.float32)
+        alike = _ALIKE[:, self.group[:count]] * np.where(eventful, np.float32(0.2), 1)
+        return np.asarray(faded(age, fading) * alike[self.group[targets]])
 
-    def same_role(self, targets: Ints, age: Floats) -> Floats:
-        same = self.role[targets, None] == self.role[: age.shape[1]]
-        return self.same_type(targets, age, 56) * np.where(same, np.float32(12), np.float32(1))
+    def same_role(self, targets: Ints, age: Ints) -> Floats:
+        weights = self.same_type(targets, age, 56)
+        weights *= np.where(self.role[: age.shape[1]] == _WEEK, np.float32(12), 1)[self.role[targets]]
+        return weights
 
-    def same_weekday(self, targets: Ints, age: Floats) -> Floats:
+    def same_weekday(self, targets: Ints, age: Ints) -> Floats:
         """As if there were no holidays, which some flows and some holidays hardly notice."""
-        weekday, holiday = self.days.weekday, self.days.holiday[: age.shape[1]]
-        same = weekday[targets, None] == weekday[: age.shape[1]]
-        return np.asarray((same + 1e-4) * np.where(holiday, 0.1, 1) * faded(age, 40), np.float32)
+        weekday, count = self.days.weekday, age.shape[1]
+        alike = ((weekday[:count] == _WEEK) + 1e-4) * np.where(self.days.holiday[:count], 0.1, 1)
+        return np.asarray(faded(age, 40) * alike.astype(np.float32)[weekday[targets]])
 
-    def same_season(self, targets: Ints, age: Floats) -> Floats:
+    def same_season(self, targets: Ints, age: Ints, lead: int) -> Floats:
         """Ordinary days of this type at this time of earlier years."""
-        count = age.shape[1]
-        apart = targets[:, None] - np.arange(count)
+        count, apart = age.shape[1], np.arange(age.max(initial=0) + 1) + lead
         off = np.abs((apart + _YEAR / 2) % _YEAR - _YEAR / 2)
-        near = np.where((apart > 300) & np.isfinite(age), np.maximum(1 - off / 10, 0), 0)
+        near = np.maximum(1 - off / 10, 0) * (apart > max(300, lead))
         resting = self.group != WORK
         plain = ~self.days.holiday[:count] * np.where(self.occasion[:count] == "", 1, 0.3)
-        return np.asarray(near * plain * (resting[targets, None] == resting[:count]), np.float32)
+        alike = np.stack([plain * ~resting[:count], plain * resting[:count]], dtype=np.float32)
+        return np.asarray(near.astype(np.float32).take(age) * alike[resting[targets].astype(int)])
 
-    def same_occasion(self, targets: Ints, age: Floats) -> Floats:
+    def same_occasion(self, targets: Ints, age: Ints) -> Floats:
         """Earlier days with this day's occasion; for a holiday, other holidays a little too."""
-        count = age.shape[1]
+        weights, count = np.zeros(age.shape, np.float32), age.shape[1]
+        special = np.flatnonzero(self.occasion[targets] != "")
+        days = targets[special, None]
         _, code = np.unique(self.occasion, return_inverse=True)
-        same = (code[targets, None] == code[:count]) & (self.occasion[targets, None] != "")
-        working = self.days.workday[targets, None] == self.days.workday[:count]
-        holidays = self.days.holiday[targets, None] & self.days.holiday[:count]
-        past = np.isfinite(age) & (targets[:, None] > np.arange(count))
-        return np.asarray((same * np.where(working, 1, 0.1) + 0.02 * holidays) * past, np.float32)
+        same = (code[days] == code[:count]) * np.where(self.days.workday[days] == self.days.workday[:count], 1, 0.1)
+        holidays = self.days.holiday[days] & self.days.holiday[:count]
+        weights[special] = (same + 0.02 * holidays) * ((age[special] > 0) & (days > np.arange(count)))
+        return weights
 
 
-def faded(age: Floats, days: float) -> Floats:
+def faded(age: Ints, days: float) -> Floats:
     """Exponential decay with a thin long tail, so that after a long gap old days still serve."""
-    return np.asarray(np.exp(-np.minimum(age / days, 30)) * np.isfinite(age) + 1e-5 / age**2, np.float32)
+    ages = np.arange(1, age.max(initial=0) + 1)
+    return np.append(0, np.exp(-np.minimum(ages / days, 30)) + 1e-5 / ages**2).astype(np.float32).take(age)

@@ -37,7 +37,7 @@ class Decomposition:
             """Cycle x slot: changes that the season does not explain."""
             return np.diff(_bridged(adjusted(season), period), axis=0).reshape(cycles, *season.shape)
 
-        season = np.zeros((period, *window.shape[1:]))
+        season: Floats = np.zeros((period, *window.shape[1:]))
         own = gaps.median(moves(season)[-_RECENT_YEARS:])
         season = _centred(np.where(np.isnan(own), gaps.median(own, 2)[..., None], own))  # a new series borrows
         if np.isnan(window).any():  # gaps are bridged better once the season is roughly known

@@ -19,11 +19,11 @@ def knots(horizon: int) -> Ints:
 
 @dataclass(frozen=True)
 class Cases:
-    series: Ints
     inputs: Floats  # case x input; the first is the ridge's forecast of the residual
     signals: int  # how many of the inputs are signed hints at the residual; the rest are context
     centre: Floats
     spread: Floats
+    unit: Floats
     holiday: Mask
 
     def forecasts(self, state: State, nets: str) -> Floats:
@@ -37,7 +37,7 @@ class Cases:
         out[:2] = self.inputs[:, 0] + np.where(self.holiday, state["holiday_trust"], state["trust"]) * out[:2]
         out *= self.spread
         out[:2] += self.centre
-        return np.asarray(out * (state["scale"] * state["alive"])[self.series])
+        return np.asarray(out * self.unit)
 
     def outputs(self, nets: list[list[Floats]]) -> Floats:
         return np.asarray(np.mean([quantile_net.outputs(layers, self.inputs) for layers in nets], 0))
@@ -80,7 +80,9 @@ class Situation:
         inputs = np.concatenate(blocks, 1, dtype=np.float32)
         inputs[np.isnan(inputs)] = 0
         holiday = self._scene.clock.kind[origin + step] == HOLIDAY
-        return Cases(series, inputs, 1 + views.shape[1] + self._signals, centre, spread, holiday)
+        return Cases(
+            inputs, 1 + views.shape[1] + self._signals, centre, spread, self._scene.unit[series, origin + step], holiday
+        )
 
     def _ridge_at(self, horizon: int, series: Ints, which: Ints, step: Ints) -> Floats:
         steps = knots(horizon)

@@ -31,7 +31,7 @@ def explain(state: State, history: Flows, horizon: int) -> tuple[Floats, Floats,
         days, places = work.scene.places(rows)
         usual[:, leads == lead] = work.scene.references.any_day(days, int(lead)).reshape(len(usual), -1)[:, places]
         typed[:, leads == lead] = work.expected(rows, int(lead)).centre
-    return usual.T * state["scale"], typed.T * state["scale"], work.forecasts(alone=True)[0, 0]
+    return usual.T * state["scale"], (typed * work.scene.unit[:, targets]).T, work.forecasts(alone=True)[0, 0]
 
 
 class _Pass:

@@ -53,6 +53,7 @@ class References:
         self._values, self._covariates, self._likeness = values, covariates, likeness
         missing = np.isnan(values)
         self._seen, self._filled = (~missing).astype(np.float32), np.where(missing, np.float32(0), values)
+        self._own_profiles: dict[int, Floats] = {}  # by day, as analogues come to need them
         self._days, self._slots = values.shape[1:]
         self._typical = norms.typical if norms else self._typical_days()
         self.norms = norms or Norms(self._typical, self._level_noise(), min(self._days + 28, 4 * 366))
@@ -61,7 +62,7 @@ class References:
         like, age = self._likeness, self._age(targets, lead, in_training)
         now = self._level_before(targets - lead)
         weights = like.same_type(targets, age)
-        plain = self._average(weights, self._filled)
+        plain, square, cube = self._averages(weights, *self._powers)
         base, drift = self._levelled(weights, now, plain)
         known, present = gaps.zero_filled(base), ~np.isnan(base)
         narrow, wide, broad = (
@@ -78,9 +79,10 @@ class References:
         holiday = like.days.holiday[targets, None]
         weekday = other(like.same_weekday(targets, age)) - views[3]
         views += [weekday * holiday, weekday * ~holiday]
-        views += [known * self._echo(days(targets, age)) for days in (like.same_season, like.same_occasion)]
-        variance = np.maximum(gaps.zero_filled(self._average(weights, self._squares) - plain**2), 0)
-        third = gaps.zero_filled(self._average(weights, self._squares * self._filled) - 3 * plain * variance - plain**3)
+        for analogues in (like.same_season(targets, age, lead), like.same_occasion(targets, age)):
+            views.append(known * self._echo(analogues))
+        variance = np.maximum(gaps.zero_filled(square - plain**2), 0)
+        third = gaps.zero_filled(cube - 3 * plain * variance - plain**3)
         skew = third / (variance + 2e-4) ** 1.5
         views.append(-np.sqrt(variance) * skew / (6 + skew**2))  # from the mean of the reference days to their median
         for covariate in self._covariates:
@@ -91,11 +93,12 @@ class References:
 
     def any_day(self, targets: Ints, lead: int) -> Floats:
         """The profile of recent days of every type."""
-        return self._average(faded(self._age(targets, lead), 28), self._filled)
+        return self._averages(faded(self._age(targets, lead), 28), self._filled)[0]
 
     @cached_property
-    def _squares(self) -> Floats:
-        return self._filled**2
+    def _powers(self) -> tuple[Floats, ...]:
+        squares = self._filled**2
+        return self._filled, squares, squares * self._filled
 
     @cached_property
     def _levels(self) -> Floats:
@@ -115,26 +118,29 @@ class References:
         count = (~np.isnan(changes)).sum(1, dtype=np.float32)
         return np.asarray((gaps.zero_filled(gaps.median(changes, 1)) * count + 0.15) / (count + 1))
 
-    def _age(self, targets: Ints, lead: int, in_training: bool = False) -> Floats:
-        """Target x reference: days of age as seen from the origin's day, infinite if the day may not be used.
+    def _age(self, targets: Ints, lead: int, in_training: bool = False) -> Ints:
+        """Target x reference: days of age as seen from the origin's day, or 0 if the day may not be used.
 
         In training, the history's first weeks also draw on one another, or they would have no references.
         The next two days stay out: their forecasts read this day's residuals, which would give them away.
         """
         days = np.arange(self._days)
         age = targets[:, None] - lead - days
+        age *= (age > 0) & (age <= self.norms.lookback)
         if in_training:
-            age = np.where((days > targets[:, None] + 2) & (days <= YOUNG), days, age)
-        return np.where((age > 0) & (age <= self.norms.lookback), age, np.inf).astype(np.float32)
+            young = days[: YOUNG + 1]
+            np.copyto(age[:, : YOUNG + 1], young, where=young > targets[:, None] + 2)
+        return age
 
-    def _average(self, weights: Floats, values: Floats) -> Floats:
+    def _averages(self, weights: Floats, *values: Floats) -> list[Floats]:
         """Adjacent slots count a little, so that they stand in where a slot has no like reference."""
-        return gaps.ratio(_smoothed(weights @ values, 0.35), _smoothed(weights @ self._seen, 0.35))
+        share = gaps.ratio(1, _smoothed(weights @ self._seen, 0.35))
+        return [_smoothed(weights @ part, 0.35) * share for part in values]
 
     def _levelled(self, weights: Floats, now: Floats, average: Floats | None = None) -> tuple[Floats, Floats]:
         """An average of days at today's level, and the drift of level that was too slight to act on."""
         shift, drift = self._shift(weights, now)
-        profile = (self._average(weights, self._filled) if average is None else average) * shift
+        profile = (self._averages(weights, self._filled)[0] if average is None else average) * shift
         lacking = 1 - gaps.ratio(self._coverage @ weights.T, 0.05 * self._coverage.max(0) @ weights.T, 1)
         if len(series := np.flatnonzero((lacking > 0).any(1))):
             gap = gaps.zero_filled(self._borrowed(weights, series) - profile[series])
@@ -175,7 +181,11 @@ class References:
         days = np.flatnonzero(analogues.any(0))
         if not len(days):
             return 0.0
-        expected = self._levelled(self._likeness.same_type(days, self._age(days, 0)), self._level_before(days))[0]
+        if new := [day for day in days if day not in self._own_profiles]:
+            fresh = np.array(new)
+            found = self._levelled(self._likeness.same_type(fresh, self._age(fresh, 0)), self._level_before(fresh))[0]
+            self._own_profiles.update(zip(new, found.swapaxes(0, 1), strict=True))
+        expected = np.stack([self._own_profiles[day] for day in days], 1)
         surprise, analogues = self._values[:, days] - expected, analogues[:, days]
         seen = ~np.isnan(surprise)
         excess, usual = analogues @ gaps.zero_filled(surprise), analogues @ np.where(seen, expected + 0.05, 0)

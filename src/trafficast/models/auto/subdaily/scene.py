@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from trafficast.flows.flows import Flows
-from trafficast.models.auto.effects import covariate_regressors
+from trafficast.models.auto.effects import covariate_factor, covariate_regressors
 from trafficast.models.auto.likeness import FIRST_REST, HOLIDAY, LAST_REST, Likeness
 from trafficast.models.auto.subdaily.profiles import Norms, Profiles, References
 from trafficast.models.model import State
@@ -14,13 +14,20 @@ from trafficast.numerics.arrays import Floats, Ints
 
 
 class Scene:
-    """Arrays are series x row, in units of each series' mean."""
+    """Arrays are series x row, in units of each series' mean and free of the covariates. `unit` undoes both."""
 
     def __init__(self, history: Flows, horizon: int, state: State) -> None:
-        """`state` gives `scale` and `covariates`, and `norms` once they are learned."""
+        """The norms of the reference days are learned here if `state` has none yet."""
         self.clock = history.clock(horizon + 7 * history.step.per_day)
         self.likeness = Likeness(self.clock.days)
-        self.values = (history.values.astype(np.float32) / state["scale"].astype(np.float32)).T.copy()
+        shares = np.empty(history.values.shape, np.float32)
+        np.divide(history.values, state["scale"], out=shares)  # rounded after dividing, so the unit leaves no trace
+        self.values = shares.T.copy()
+        self.unit = np.broadcast_to((state["scale"] * state["alive"])[:, None], (len(history.ids), len(self.clock.day)))
+        if state["covariates"]:  # taken out first, or a wet week would pass for a shift of level
+            factor = covariate_factor(history, len(self.clock.day), state["covariates"], state["effects"]).T
+            self.values /= factor[:, : len(history)]
+            self.unit = self.unit * factor
         covariates = covariate_regressors(history, len(self.clock.day), state["covariates"], unknown=np.nan)
         self.references = References(
             self._folded(self.values),
@@ -53,7 +60,7 @@ class Scene:
     def _folded(self, values: Floats) -> Floats:
         table = self.clock.table[: self.clock.day[: values.shape[1]].max() + 1]
         absent = (table < 0) | (table >= values.shape[1])
-        cube = values.take(np.where(absent, 0, table), 1)
+        cube = values.take(np.where(absent, 0, table), 1, mode="clip")
         cube[:, absent] = np.nan
         return cube
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trafficast.flows.flows import Flows
-from trafficast.models.auto.effects import covariate_ranges
+from trafficast.models.auto.effects import covariate_effects, covariate_ranges
 from trafficast.models.auto.subdaily.cases import Cases, Situation, knots
 from trafficast.models.auto.subdaily.deviations import CLIP, Deviations
 from trafficast.models.auto.subdaily.profiles import PRIOR, SLOW, YOUNG, Profiles
@@ -43,6 +43,7 @@ def learn(history: Flows, horizon: int, seed: int, rehearsed: Ints) -> tuple[Sta
         "alive": level > 0,
         "covariates": covariate_ranges(history),
     }
+    state["effects"] = covariate_effects(history, state["covariates"])
     scene = Scene(history, horizon, state)
     state["norms"] = vars(scene.references.norms)
     series, rows = scene.values.shape
@@ -176,9 +177,9 @@ class _Lessons:
         order = np.argsort(np.concatenate(groups), kind="stable")
         inputs, *rest = (
             np.concatenate([getattr(part, name) for part in parts])[order]
-            for name in ("inputs", "centre", "spread", "holiday")
+            for name in ("inputs", "centre", "spread", "unit", "holiday")
         )
-        return Cases(series, inputs, parts[0].signals, *rest)
+        return Cases(inputs, parts[0].signals, *rest)
 
     def draw(self, odds: Floats, rng: np.random.Generator) -> tuple[Ints, Ints, Ints, Floats]:
         """Series, origin numbers, steps and loss weights. Cases whose errors are large are drawn more often."""
@@ -211,7 +212,7 @@ def _fit_nets(state: State, lessons: _Lessons, odds: Floats, rng: np.random.Gene
     distinct = min(len(goal), 2 * seen)
     steps = int(np.clip(distinct * _PASSES / quantile_net.BATCH, 60, _STEPS))
     nets = _NETS + (steps < _STEPS / 2)
-    trainers = [quantile_net.Trainer(cases.inputs.shape[1], cases.signals, rng) for _ in range(nets)]
+    trainers = [quantile_net.Trainer(cases.inputs.shape[1], cases.signals, stream) for stream in rng.spawn(nets)]
     for name, rows, share in (("early_nets", ~held[targets], 0.6), ("nets", np.ones(len(goal), bool), 0.4)):
         for trainer in trainers:
             trainer.train(cases.inputs, goal, weight, np.flatnonzero(rows), int(steps * share))
