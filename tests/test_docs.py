@@ -56,7 +56,7 @@ def metro_results(names):
     workday = doc_files.metro_demand(stamps("2024-09-29", 96, "15m")).sum()
     assert totals["时段"].str.head(10).unique().to_list() == ["2024-09-29"]
     for station, size in doc_files.STATIONS.items():  # a day off would have half as many
-        assert float(totals.filter(序列=station)["预测值"].item()) == pytest.approx(2 * size * workday, rel=0.15)
+        assert float(totals.filter(序列=station)["预测值"].item()) == pytest.approx(2 * size * workday, rel=0.08)
     report = Path("tomorrow.html").read_text("utf-8")
     assert "9月29日周日调休上班" in report and re.search("新塘:(in|out)启用不久", report)
 

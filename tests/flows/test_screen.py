@@ -147,6 +147,37 @@ def test_a_stuck_value_is_ignored_from_its_sixth_slot(value):
     assert faults(y) == dict.fromkeys(range(WEDNESDAY + 13, WEDNESDAY + 18), Fault.STUCK)
 
 
+def test_a_stuck_sensor_is_not_believed_again_after_a_gap_in_the_feed():
+    y = counts()
+    y[WEDNESDAY : WEDNESDAY + 40] = 437
+    y[WEDNESDAY + 12 : WEDNESDAY + 38] = np.nan
+    assert faults(y) == dict.fromkeys(
+        [*range(WEDNESDAY + 5, WEDNESDAY + 12), WEDNESDAY + 38, WEDNESDAY + 39], Fault.STUCK
+    )
+    assert tc.check(read(y)).findings.select("kind", "cells").rows() == [("stuck", 12), ("gap", 26), ("stuck", 2)]
+    forecaster = tc.fit(read(y[: WEDNESDAY + 12]), 1, "seasonal-naive")
+    newest = table(DS[WEDNESDAY + 38 : WEDNESDAY + 39], a=[437])
+    assert forecaster.forecast(newest).to_polars()["note"][0].startswith("latest counts missing or faulty")
+
+
+@pytest.mark.parametrize("model", ["auto", "historical-average"])
+def test_zeros_before_a_station_opened_are_as_if_absent_and_neither_faults_nor_closed_sundays(model):
+    opened, sunday = 28 * 24, 34 * 24
+    outlooks = [
+        tc.forecast(
+            table(DS[:sunday], a=np.r_[[before] * opened, counts()[opened:sunday]], b=counts(seed=1)[:sunday]),
+            24,
+            model,
+        )
+        for before in (0, np.nan)
+    ]
+    zeros, absent = (outlook.to_polars().select("forecast", "lo_80", "hi_80").to_numpy() for outlook in outlooks)
+    assert_allclose(zeros, absent)
+    assert zeros[13, 0] > 100
+    assert "faulty" not in " ".join(outlooks[0].remarks)
+    assert "Opened later, so the zeros before are ignored: a" in outlooks[0].remarks
+
+
 def test_counts_spread_from_a_coarser_step_and_small_night_repeats_are_not_stuck():
     assert faults(counts()[::6].repeat(6)) == {}
     y = counts(night=1)

@@ -1,12 +1,10 @@
 """Forecast tables joined to what happened, with all that the metrics group or scale by."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
 from trafficast.flows.flows import Flows
-from trafficast.flows.service import day_start
+from trafficast.flows.service import on_service_days
 from trafficast.models.baselines import seasonal_naive
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints, Mask
@@ -39,7 +37,7 @@ def scored_cells(table: pl.DataFrame, flows: Flows) -> pl.DataFrame:
         naive = seasonal_naive(flows.before(int(starts[-1])), starts, int(steps.max()) + 1)[which, steps, columns]
     hours = flows.grid.wall(np.arange(len(flows))).astype(np.int64) // 3600 % 24
     past = flows.before(int(starts[0]) if len(cells) else 0)
-    clock = replace(flows, calendar=replace(flows.calendar, day_start=day_start(past))).clock()
+    clock = on_service_days(flows, past).clock()
     types = clock.days.types if flows.step.per_day else np.full(len(clock.days.dates), "all")
     return cells.with_columns(
         step=steps + 1,

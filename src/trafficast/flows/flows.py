@@ -129,7 +129,7 @@ class Flows:
         if self.hours:
             calendar.append(f"open {self.hours.text}")
         lines = [
-            f"{len(self.ids):,} series, every {self.step}, {len(self):,} slots from {span}",
+            f"{len(self.ids):,} series, every {self.step}, {len(self):,} slot{'s' * (len(self) != 1)} from {span}",
             f"Gaps: {self._gaps()}",
             f"Calendar: {', '.join(calendar)}",
         ]

@@ -1,6 +1,6 @@
 """How healthy each series is. Unlike the screen, on which it builds, this may use hindsight."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from trafficast.flows.clock import Clock
 from trafficast.flows.flows import Flows
+from trafficast.flows.lifetime import long_silence, openings, unusual_lull
 from trafficast.flows.runs import Runs, cells_of
 from trafficast.flows.screen import REPEATS, Fault, Screen
-from trafficast.flows.service import day_start
+from trafficast.flows.service import on_service_days
 from trafficast.flows.shifts import level_shifts
-from trafficast.flows.step import DAY
 from trafficast.flows.timetable import hours_text, idle_cells
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints, Mask
@@ -64,7 +64,7 @@ class Health:
 
 
 def diagnose(flows: Flows) -> Health:
-    flows = replace(flows, calendar=replace(flows.calendar, day_start=day_start(flows)))
+    flows = on_service_days(flows)
     clock, absent, positive = flows.clock(), np.isnan(flows.values), flows.values > 0
     closed, unrecorded, service = idle_cells(flows, clock)
     states = absent.view(np.uint8) * np.uint8(State.MISSING)
@@ -111,7 +111,8 @@ def _mark_faults(states: Codes, flows: Flows, positive: Mask, clock: Clock) -> N
     rows, series = cells_of(verdicts > 0)
     fault = verdicts[rows, series]
     for back in range(REPEATS):
-        states[rows[fault == Fault.STUCK] - back, series[fault == Fault.STUCK]] = State.STUCK
+        at, which = rows[fault == Fault.STUCK] - back, series[fault == Fault.STUCK]
+        states[at[positive[at, which]], which[positive[at, which]]] = State.STUCK
     if (fault >= Fault.OUTAGE).any():
         dry = Runs.of(~positive)
         for kind in (Fault.OUTAGE, Fault.STOPPED):
@@ -128,23 +129,18 @@ def _mark_whole_series(states: Codes, flows: Flows, absent: Mask, positive: Mask
     """Mark flat, new, retired and stopped series. Gives the extent of each one's values."""
     values, step, rows = flows.values, flows.step, len(flows)
     first, end = _extent(~absent)
-    begins, ceases = _extent(positive)
+    opening, ceases = openings(flows), _extent(positive)[1]
     lowest, highest = np.fmin.reduce(values, 0), np.fmax.reduce(values, 0)
-    long = max(step.covering(14 * DAY), 6)
+    long = long_silence(step)
     for at in range(len(flows.ids)):
         column, seen = states[:, at], ~absent[:, at]
         if lowest[at] == highest[at] >= 0 and np.count_nonzero(seen) >= _FLAT:
             column[seen] = State.STUCK if highest[at] else State.DEAD
-        start = first[at]
-        leading, trailing = begins[at] - start, end[at] - ceases[at]  # slots without flow
-        if ceases[at] and max(leading, trailing) >= long:
-            unusual = max(long, _unusual_lull(positive[begins[at] : ceases[at], at]))
-            start = begins[at] if leading >= unusual else start
-            if trailing >= unusual:  # the screen knows only the past year, and no months
-                column[ceases[at] :][values[ceases[at] :, at] == 0] = State.STOPPED
-        if start > first[at] or (
-            start >= max(step.per_day, 3) and (column[:start] == State.MISSING).sum() > start // 4
-        ):
+        trailing = end[at] - ceases[at]  # slots without flow; the screen knows only the past year, and no months
+        if ceases[at] and trailing >= long and trailing >= unusual_lull(positive[:, at], step):
+            column[ceases[at] :][values[ceases[at] :, at] == 0] = State.STOPPED
+        start = opening[at] or first[at]
+        if opening[at] or (start >= max(step.per_day, 3) and (column[:start] == State.MISSING).sum() > start // 4):
             column[:start] = State.NOT_IN_SERVICE
         if rows - end[at] >= long or not end[at]:
             column[end[at] :] = State.NOT_IN_SERVICE
@@ -155,11 +151,6 @@ def _extent(mask: Mask) -> tuple[Ints, Ints]:
     """For each series, its first true row and the row after its last; 0 and 0 if it has none."""
     by_series = np.ascontiguousarray(mask.T)
     return by_series.argmax(1), (len(mask) - by_series[:, ::-1].argmax(1)) * by_series.any(1)
-
-
-def _unusual_lull(positive: Mask) -> float:
-    """Slots without flow that are well beyond both the longest wait so far and the average one."""
-    return float(max(2 * np.diff(np.flatnonzero(positive)).max(initial=1), 10 / positive.mean()))
 
 
 def _findings(flows: Flows, states: Codes, shifts: tuple[Ints, Ints, Floats]) -> pl.DataFrame:

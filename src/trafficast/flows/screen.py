@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from trafficast.flows.calendar import HOLIDAY, KINDS
 from trafficast.flows.clock import Clock
 from trafficast.flows.flows import Flows
+from trafficast.flows.lifetime import openings
 from trafficast.flows.runs import Runs, cells_of
 from trafficast.flows.service import tally
 from trafficast.flows.step import HOUR
@@ -36,6 +37,7 @@ class Fault(IntEnum):
     STUCK = 3
     OUTAGE = 4  # zero at a busy time
     STOPPED = 5  # zero for so long that forecasts follow it down
+    UNOPENED = 6  # zero before the series opened: no fault, but no demand either
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,16 @@ class Screen:
     patience: Floats  # so many zeros in active slots mean that the series has stopped
     ceiling: Floats  # above it, a sudden value is impossible
     restless: Floats  # above it, a value does not repeat by chance
+    opened: Floats  # seconds on the wall clock; before it, zeros stand for a series that did not exist yet
 
     @classmethod
     def learn(cls, history: Flows) -> "Screen":
         per_day, series = history.step.per_day, len(history.ids)
         never, nowhere = np.full(series, np.inf), np.zeros((KINDS, max(per_day, 1), series), bool)
+        opening = openings(history)
+        opened = np.where(opening > 0, history.grid.wall(opening).astype(np.int64), -np.inf)
         if len(history) < 2 * per_day + 5:
-            return cls(nowhere, nowhere, never, never, never, never)
+            return cls(nowhere, nowhere, never, never, never, never, opened)
         recent = history.since(max(len(history) - _DAYS * max(per_day, 1), 0))
         values = recent.values
         positive, zero = values > 0, values == 0
@@ -64,7 +69,7 @@ class Screen:
         )
         ceiling = _ceiling(values, max(per_day, 1), many)
         if not per_day:  # whole months may be empty or equal by timetable, and a season may be one slot long
-            return cls(nowhere, nowhere, never, never, _SPIKE * ceiling, never)
+            return cls(nowhere, nowhere, never, never, _SPIKE * ceiling, never, opened)
 
         large = values[1:] >= many
         repeat = large & (change == 0)
@@ -90,7 +95,7 @@ class Screen:
         patience = np.fmax(np.maximum(active.sum(1).max(0), 3), 2 * by_chance)
         patience = np.fmax(patience, 2 * _usual_lull(zero, active[clock.kind, clock.slot]))
         restless = np.where(varies, np.fmax(many, 0.1 * level), np.inf)
-        return cls(active, busy & steady, np.fmax(many, 0.02 * level), patience, ceiling, restless)
+        return cls(active, busy & steady, np.fmax(many, 0.02 * level), patience, ceiling, restless, opened)
 
     def verdicts(self, flows: Flows) -> Verdicts:
         """Time x series: each cell's `Fault`."""
@@ -106,6 +111,10 @@ class Screen:
         verdicts[self._spikes(values)] = Fault.SPIKE
         if self.active.any() and (lowest <= 0).any():
             self._mark_zeros(values, Runs.of(~positive), clock, verdicts)
+        if len(late := np.flatnonzero(np.isfinite(self.opened))):
+            early = flows.grid.wall(np.arange(len(values))).astype(np.int64)[:, None] < self.opened[late]
+            rows, which = cells_of(early & (values[:, late] == 0))
+            verdicts[rows, late[which]] = Fault.UNOPENED
         return verdicts
 
     def _stuck(self, values: Floats, positive: Mask, clock: Clock) -> tuple[Ints, Ints]:
@@ -117,7 +126,7 @@ class Screen:
         rows += REPEATS - 1
         busy = self.busy[clock.kind[rows], clock.slot[rows], series] & np.isfinite(self.restless[series])
         stuck = busy | (values[rows, series] >= self.restless[series])
-        return rows[stuck], series[stuck]
+        return _until_changed(values, rows[stuck], series[stuck])
 
     def _spikes(self, values: Floats) -> tuple[Ints, Ints]:
         """Values above the ceiling that came from nowhere, or repeat exactly. A crowd builds up, and varies."""
@@ -163,6 +172,17 @@ def without_faults(flows: Flows, verdicts: Verdicts) -> Flows:
 
 def _at(values: Floats, rows: Ints, series: Ints) -> Floats:
     return np.where(rows >= 0, values[np.maximum(rows, 0), series], np.nan)
+
+
+def _until_changed(values: Floats, rows: Ints, series: Ints) -> tuple[Ints, Ints]:
+    """These cells, and those that go on repeating them. Only another value clears a stuck sensor; a gap does not."""
+    some, which = np.unique(series, return_inverse=True)
+    own = values[:, some]
+    marked = np.zeros(own.shape, bool)
+    marked[rows, which] = True
+    changed = np.diff(gaps.carried_forward(own), axis=0, prepend=np.nan) != 0
+    rows, which = cells_of((gaps.last_true(marked) >= gaps.last_true(changed)) & ~np.isnan(own))
+    return rows, some[which]
 
 
 def _ceiling(values: Floats, per_day: int, many: Floats) -> Floats:

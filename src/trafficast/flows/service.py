@@ -1,12 +1,13 @@
 """Service hours inferred from a history: the slots that are closed, and those never recorded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from trafficast.flows.calendar import HOLIDAY, KINDS, SATURDAY
 from trafficast.flows.clock import Clock
 from trafficast.flows.flows import Flows
+from trafficast.flows.lifetime import openings
 from trafficast.flows.step import HOUR
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints, Mask
@@ -33,8 +34,8 @@ class Service:
             return cls(nothing, nothing, np.zeros(len(history.ids)))
         recent = history.since(max(len(history) - _DAYS * per_day, 0))
         clock = recent.clock()
-        seen = ~np.isnan(recent.values)
         rows = np.arange(len(recent))[:, None]
+        seen = ~np.isnan(recent.values) & (rows >= openings(history) - (len(history) - len(recent)))
         in_service = (rows >= seen.argmax(0)) & (rows < len(recent) - seen[::-1].argmax(0))
         flowing = recent.values > 0
         if recent.closures is not None:  # a planned closure ends, so it is no evidence of a timetable
@@ -95,8 +96,15 @@ def day_start(history: Flows) -> int:
     first = max(len(history) - 28 * history.step.per_day, 0)
     hour = history.grid.wall(np.arange(first, len(history))).astype(np.int64) // HOUR % 24
     flow = np.bincount(hour, np.nansum(history.values[first:], 1), 24)
-    shut = np.flatnonzero(flow[:7] <= 1e-4 * flow.sum())
-    return int(shut[0]) * HOUR if len(shut) and flow[0] > 1e-3 * flow.sum() else 0
+    # After a busy midnight hour, a closure may hold stray counts. After a mere trickle, only an empty hour shows one.
+    shut = flow[:7] <= (1e-4 * flow.sum() if flow[0] > 1e-3 * flow.sum() else 0)
+    return int(shut.argmax()) * HOUR
+
+
+def on_service_days(flows: Flows, history: Flows | None = None) -> Flows:
+    """The flows with their `day_start` settled: by `history`, or else by themselves."""
+    turn = day_start(flows if history is None else history)
+    return replace(flows, calendar=replace(flows.calendar, day_start=turn))
 
 
 def _strays(values: Floats, clock: Clock, hits: Floats, trials: Floats, shortest: int) -> Mask:

@@ -8,9 +8,9 @@ import numpy as np
 from trafficast.errors import unknown
 from trafficast.flows.calendar import HOLIDAY, KINDS, SATURDAY, SUNDAY
 from trafficast.flows.flows import Flows
+from trafficast.flows.lifetime import long_silence
 from trafficast.flows.screen import Fault, Screen
-from trafficast.flows.service import Service, day_start, tally
-from trafficast.flows.step import DAY
+from trafficast.flows.service import Service, on_service_days, tally
 from trafficast.insights.estimate import estimate
 from trafficast.insights.usual import Cycles
 from trafficast.numerics import bpmf, gaps, lrsd
@@ -33,7 +33,7 @@ def filled(flows: Flows, method: str = "auto", seed: int = 0) -> Floats:
     missing = np.isnan(flows.values)
     if not missing.any():
         return flows.values
-    flows = replace(flows, calendar=replace(flows.calendar, day_start=day_start(flows)))
+    flows = on_service_days(flows)
     verdicts = Screen.learn(flows).verdicts(flows)
     closed = flows.stated_closed(np.arange(len(flows)))
     clean = replace(flows, values=np.where((verdicts > 0) | closed, np.nan, flows.values))
@@ -41,7 +41,7 @@ def filled(flows: Flows, method: str = "auto", seed: int = 0) -> Floats:
         estimates = estimate(clean)
     else:
         estimates = _factorised(clean, bpmf.complete if method == "bpmf" else lrsd.complete, seed)
-    estimates[closed | _within_stop(flows.values, verdicts == Fault.STOPPED)] = 0
+    estimates[closed | _within_stop(flows.values, np.isin(verdicts, (Fault.STOPPED, Fault.UNOPENED)))] = 0
     estimates[_out_of_service(flows) | (_unrecorded(flows) & ~closed)] = np.nan
     return np.where(missing, estimates, flows.values)
 
@@ -77,7 +77,7 @@ def _out_of_service(flows: Flows) -> Mask:
     """Before a series' first count or after its last, if that silence is too long to be a gap."""
     seen, rows = ~np.isnan(flows.values), np.arange(len(flows))[:, None]
     before, after = seen.argmax(0), seen[::-1].argmax(0)
-    long = max(flows.step.covering(14 * DAY), 6)
+    long = long_silence(flows.step)
     return np.asarray(
         ((rows < before) & (before >= long)) | ((rows >= len(flows) - after) & (after >= long)) | ~seen.any(0)
     )

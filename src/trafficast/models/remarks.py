@@ -6,7 +6,7 @@ import numpy as np
 
 from trafficast.errors import DataWarning, listed
 from trafficast.flows.flows import Flows
-from trafficast.flows.screen import Verdicts
+from trafficast.flows.screen import Fault, Verdicts
 from trafficast.models.baselines import seasonal_naive
 from trafficast.models.model import Model, Rehearsal
 
@@ -32,8 +32,14 @@ def misfit_remarks(model: Model, checked: dict[str, float]) -> list[str]:
 
 def health_remarks(history: Flows, verdicts: Verdicts) -> list[str]:
     remarks = []
-    if count := np.count_nonzero(verdicts):
-        names = np.array(history.ids)[verdicts.any(0)]
+    unopened = verdicts == Fault.UNOPENED
+    if unopened.any():
+        remarks.append(
+            f"Opened later, so the zeros before are ignored: {listed(np.array(history.ids)[unopened.any(0)])}"
+        )
+    faulty = (verdicts > 0) & ~unopened
+    if count := np.count_nonzero(faulty):
+        names = np.array(history.ids)[faulty.any(0)]
         remarks.append(f"Ignored {count:,} plainly faulty cells in {listed(names)}; `trafficast check` lists them")
     lowest, highest = np.fmin.reduce(history.values, 0), np.fmax.reduce(history.values, 0)
     flat = (lowest == highest) & (len(history) >= 12)

@@ -56,6 +56,16 @@ def test_a_tap_at_twenty_past_midnight_is_counted_then_and_on_the_previous_servi
     assert clock.days.types[clock.day[flows.grid.row("2024-03-09 00:15")]] == "workday"
 
 
+@pytest.mark.parametrize("late", [0, 1, 200])
+def test_count_and_a_forecast_from_its_table_agree_on_when_the_day_turns(late):
+    night = pl.DataFrame({"time": [datetime(2024, 3, 9, 0, 20)] * 200, "station": "Late", "direction": "in"})
+    counts = tc.count(
+        "taps", pl.concat([metro().filter(pl.col("time").dt.hour() > 0), night.head(late)], how="diagonal")
+    )
+    forecast = tc.forecast(counts.to_polars(), 1, "seasonal-naive").forecast
+    assert forecast.calendar.day_start == (counts.flows.calendar.day_start or 0) == 3600 * bool(late)
+
+
 def test_a_silent_busy_hour_is_missing_but_a_quiet_station_and_the_night_are_zero():
     silent = datetime(2024, 3, 6, 8)
     taps = metro().filter(pl.col("time").dt.truncate("1h") != silent)

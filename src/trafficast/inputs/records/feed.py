@@ -87,8 +87,7 @@ class Feed:
         hours = Slots(Step(HOUR), self.zone)
         numbers = hours.numbers((self.first + np.arange(len(self.counts))) * MINUTE)
         hourly, grid = np.bincount(numbers - numbers[0], self.counts)[:, None], hours.grid(int(numbers[0]))
-        # If the late records are too few to show by their number, that there are any is enough.
-        return next(filter(None, (day_start(Flows(1.0 * flow, ("feed",), grid)) for flow in (hourly, hourly > 0))), 0)
+        return day_start(Flows(hourly.astype(float), ("feed",), grid))
 
     def grain(self) -> int:
         """The minutes to which many records' stamps were rounded, up to a day; 1 if they were not."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from trafficast.flows.flows import Flows, rows_of
-from trafficast.flows.service import day_start
+from trafficast.flows.service import day_start, on_service_days
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints
 from trafficast.outputs import charts
@@ -133,8 +133,7 @@ def history_chart(flows: Flows, at: int, say: Words) -> charts.Chart:
 
 
 def _by_day(flows: Flows, most: int, say: Words) -> tuple[Ints, list[str], Axis]:
-    begins = day_start(flows)
-    clock = replace(flows, calendar=replace(flows.calendar, day_start=begins)).clock()
+    begins, clock = day_start(flows), on_service_days(flows).clock()
     size = _even_size(-(-14 * clock.per_day // most), clock.per_day)
     table = np.pad(clock.table, ((0, 0), (0, -clock.per_day % size)), constant_values=-1)
     days = min(most * size // clock.per_day, 21)
