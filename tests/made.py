@@ -1,9 +1,14 @@
 """Small made-up counts whose right answers are known."""
 
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import polars as pl
+
+# Real data that the project may not carry. Tests that need them are skipped unless they lie beside the checkout.
+_REAL = Path(__file__).parents[2] / "shared"
+SAMPLES, DATA_SETS = _REAL / "inputs", _REAL / "bench" / "data"
 
 
 def stamps(start, count, every="1h", zone=None):

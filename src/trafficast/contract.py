@@ -15,7 +15,8 @@ import numpy as np
 import polars as pl
 from numpy.testing import assert_allclose, assert_array_equal
 
-from trafficast.api.forecasting import fit, load, read
+from trafficast.api.forecasting import fit, load
+from trafficast.api.reading import read
 from trafficast.flows.flows import Flows
 from trafficast.flows.grid import Grid
 from trafficast.flows.step import Step

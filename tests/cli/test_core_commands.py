@@ -1,3 +1,4 @@
+import re
 from io import StringIO
 from pathlib import Path
 
@@ -71,6 +72,25 @@ def test_backtest_writes_what_happened_and_says_which_period_it_picked(run):
     assert "picked for you" in ran.err
     assert "wape" in ran.out
     assert "more than noise" in ran.out
+
+
+def test_a_terminal_of_80_columns_shows_every_score_and_name_whole(run, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("COLUMNS", "80")
+    road().write_csv("wide.csv")
+    models = ["seasonal-naive", "historical-average"]
+    ran = run("backtest", "wide.csv", "--horizon", "2", "--model", ",".join(models), "--by", "series", "--out", "b.csv")
+    shown = re.sub(r"\x1b\[[\d;]*m", "", ran.out)
+    assert max(map(len, shown.splitlines())) <= 80
+    assert {*models, "unique_id", "wape", "coverage", "interval_score", "significant"} <= set(shown.split())
+    assert shown.count("unique_id") == 2
+
+
+def test_two_tables_are_not_written_to_one_file(run):
+    road().write_csv("two.csv")
+    ran = run("drivers", "two.csv", "--target", "s0", "--horizon", "1", "--out", "d.csv", "--parts", "./d.csv")
+    assert (ran.status, Path("d.csv").exists()) == (1, False)
+    assert "Two tables" in ran.err
 
 
 def test_models_lists_every_model_with_its_settings(run):

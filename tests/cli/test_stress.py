@@ -50,6 +50,19 @@ def test_a_full_disk_leaves_the_earlier_file(run, command, option, name):
     assert files() == ["counts.csv", name]
 
 
+def test_a_full_disk_under_a_workbook_ends_in_one_message_and_leaves_no_scratch_file():
+    script = """
+import resource, trafficast.cli.app
+resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+trafficast.cli.app.main()
+"""
+    command = [sys.executable, "-B", "-c", script, "forecast", *NAIVE, "--out", "f.xlsx"]
+    ran = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"TMPDIR": str(Path.cwd())})
+    assert ran.stderr.splitlines()[-1] == "Error: f.xlsx: File too large."
+    assert "Traceback" not in ran.stderr
+    assert files() == ["counts.csv"]
+
+
 @pytest.mark.parametrize("how, left", [(signal.SIGKILL, 1), (signal.SIGTERM, 0), (signal.SIGINT, 0)])
 def test_a_run_stopped_while_it_writes_leaves_the_earlier_file(how, left):
     Path("f.csv").write_text("earlier")

@@ -4,14 +4,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from made import commute, noisy, road, stamps, table
+from made import DATA_SETS, commute, noisy, road, stamps, table
 
 import trafficast as tc
 
 DS = stamps("2024-01-01", 56 * 24)
 HOUR = DS.dt.hour().to_numpy()
 DAY = 23 * 24  # a Wednesday
-REAL = Path(__file__).parents[3] / "shared" / "bench" / "data"
 
 
 def counts(peak=600.0, night=20.0, seed=0):
@@ -160,13 +159,13 @@ def test_the_command_says_what_it_found_and_writes_values_as_read(run):
     assert tc.read("tidy.parquet").ids == ("<script>",)
 
 
-@pytest.mark.skipif(not REAL.is_dir(), reason="the real data sets are absent")
+@pytest.mark.skipif(not DATA_SETS.is_dir(), reason="the real data sets are absent")
 def test_real_breaks_are_found_and_real_counts_are_believed():
-    straits = tc.check(REAL / "straits_daily.parquet")
+    straits = tc.check(DATA_SETS / "straits_daily.parquet")
     assert straits.findings.select("unique_id", "kind", "start").rows() == [("hormuz", "shift", datetime(2026, 3, 2))]
-    china = tc.check(REAL / "china_passengers_monthly.parquet").findings
+    china = tc.check(DATA_SETS / "china_passengers_monthly.parquet").findings
     assert ("highway", datetime(2014, 1, 1)) in china.filter(kind="shift").select("unique_id", "start").rows()
-    assert tc.check(REAL / "hangzhou_metro_10min.parquet").summary["faulty"].sum() < 10
+    assert tc.check(DATA_SETS / "hangzhou_metro_10min.parquet").summary["faulty"].sum() < 10
 
 
 def test_chance_in_small_daily_counts_is_no_finding():

@@ -1,13 +1,11 @@
 """Real exports, which are not part of the project, against answers worked out apart from it."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
+from made import SAMPLES
 
 import trafficast as tc
 
-SAMPLES = Path(__file__).parents[2].parent / "shared" / "inputs"
 pytestmark = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the real samples are absent")
 
 

@@ -41,10 +41,12 @@ def test_windows_are_the_rush_hours_and_the_times_between(monday):
     assert found.filter(state="safe")["p_slot"].max() <= 0.05
 
 
-def test_a_window_is_more_likely_to_overflow_than_any_one_slot():
+def test_a_window_is_more_likely_to_overflow_than_any_one_slot(monkeypatch):
+    monkeypatch.setattr("trafficast.insights.capacity.AT_RISK", 0.02)
+    monkeypatch.setattr("trafficast.insights.capacity.SAFE", 0.01)
     table = made.table(made.stamps("2024-01-01", 24 * 280), a=made.noisy(np.full(24 * 280, 400)))
     forecast = tc.forecast(table, 6, "historical-average").forecast
-    (window,) = windows(forecast, 420, at_risk=0.02, safe=0.01).rows(named=True)
+    (window,) = windows(forecast, 420).rows(named=True)
     assert window["p_window"] == pytest.approx(1 - (1 - risk(forecast, 420)["p_exceed"]).product(), abs=0.08)
 
 

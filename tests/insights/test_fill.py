@@ -1,6 +1,5 @@
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 
 import made
 import numpy as np
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 
 import trafficast as tc
 
-HANGZHOU = Path(__file__).parents[3] / "shared" / "bench" / "data" / "hangzhou_metro_10min.parquet"
+HANGZHOU = made.DATA_SETS / "hangzhou_metro_10min.parquet"
 
 
 def hide(flows, hidden):

@@ -74,7 +74,6 @@ def test_every_chart_is_well_formed_for_any_values_and_names(y, name):
         charts.bars(x, {name: y}, limits={name: 1}),
         charts.bars([name] * len(y), {name: y}, horizontal=True),
         charts.heat_map([y], [name], x),
-        charts.scatter({name: (y, y)}, diagonal=True),
     ):
         drawn = [
             value

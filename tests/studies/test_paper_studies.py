@@ -7,12 +7,12 @@ import made
 import numpy as np
 import polars as pl
 import pytest
+from made import DATA_SETS
 from numpy.testing import assert_allclose
 
 import trafficast as tc
 from trafficast.models import registry
 
-DATA = Path(__file__).parents[3] / "shared" / "bench" / "data"
 ROAD = {"generations": 3, "hidden": 3, "epochs": 8}
 VESSEL = {"burn_in": 10, "sweeps": 5, "epochs": 3}
 
@@ -119,7 +119,7 @@ def test_a_study_overwrites_no_input(tmp_path):
         tc.study("coach", tmp_path / "scores.csv", out=tmp_path, runs=1, settings={"cycles": 1, "epochs": 1})
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="the real data are not here")
+@pytest.mark.skipif(not DATA_SETS.is_dir(), reason="the real data are not here")
 @pytest.mark.parametrize(
     ("paper", "file", "options", "method"),
     [
@@ -128,5 +128,7 @@ def test_a_study_overwrites_no_input(tmp_path):
     ],
 )
 def test_on_real_data_the_method_beats_seasonal_naive_one_step_ahead(paper, file, options, method):
-    error = dict(tc.study(paper, DATA / f"{file}.parquet", **options).to_polars().select("model", "wape").iter_rows())
+    error = dict(
+        tc.study(paper, DATA_SETS / f"{file}.parquet", **options).to_polars().select("model", "wape").iter_rows()
+    )
     assert error[method] < error["seasonal-naive"]

@@ -5,16 +5,14 @@ from typing import Any
 
 import polars as pl
 
-from trafficast.api.forecasting import read
-from trafficast.api.results import Result
+from trafficast.api.reading import read
+from trafficast.api.result import Result
 from trafficast.flows.flows import Flows
 from trafficast.flows.health import Health, State, diagnose
 from trafficast.outputs.report.counts import check_page
 from trafficast.outputs.report.page import Page
 from trafficast.outputs.words import Words
 from trafficast.outputs.workbook import Sheet
-
-__all__ = ["Checked", "check"]
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,14 +1,15 @@
-"""read, fit, forecast, backtest and load."""
+"""fit, forecast, backtest and load."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any
 
 import polars as pl
 
-from trafficast.api.results import Outlook, Trial
-from trafficast.errors import InputError
+from trafficast.api.outlook import Outlook
+from trafficast.api.reading import read, unwrapped
+from trafficast.api.trial import Trial
+from trafficast.errors import InputError, check_seed
 from trafficast.evaluation.backtest import Plan, run_backtest
 from trafficast.evaluation.cells import with_actuals
 from trafficast.flows.flows import Flows
@@ -23,21 +24,6 @@ from trafficast.models.model import Model, Task
 from trafficast.models.workers import Workers
 from trafficast.outputs.files import Destination
 from trafficast.outputs.model_file import load_model, save_model
-
-EXAMPLE_CREDIT = (
-    "Heart of the City Auckland, Pedestrian Monitoring System Data (CC BY 4.0): "
-    "a subset, with hours 0 to 5 moved to their calendar date"
-)
-
-
-def read(data: Any, **reading: Any) -> Flows:
-    """Flows from a file, a list of files, or a Polars or pandas frame. The options are those of `Reading`."""
-    return read_flows(data, Reading.of(reading))
-
-
-def example() -> Flows:
-    """Hourly pedestrians at eight counters in Auckland, January to June 2024. See EXAMPLE_CREDIT."""
-    return read(str(files("trafficast") / "example" / "auckland_pedestrians.csv.gz"), country="NZ-AUK")
 
 
 @dataclass(frozen=True)
@@ -61,11 +47,12 @@ class Forecaster:
         """Forecast from the end of `data`, without a refit. With no data, from the end of the training data."""
         check_level(level)
         memory = self.fitted.memory
-        kept = {} if data is None or isinstance(data, Flows) else self.reading
+        data = memory if data is None else unwrapped(data)
+        kept = {} if isinstance(data, Flows) else self.reading
         steps = self.fitted.horizon if horizon is None else memory.step.slots(horizon, "horizon")
         if steps > self.fitted.horizon:
             raise InputError(f"The model was fitted for {self.fitted.horizon} steps, not {steps}. Fit it for more.")
-        flows = resumed(memory, read_flows(memory if data is None else data, Reading.of(kept | reading), memory.step))
+        flows = resumed(memory, read_flows(data, Reading.of(kept | reading), memory.step))
         forecast = self.fitted.forecast(flows, workers=Workers(jobs, cluster))
         return Outlook(flows, self.fitted, forecast.first(steps), level).with_capacity(capacity)
 
@@ -172,8 +159,7 @@ def backtest(
 
 
 def _task(flows: Flows, horizon: int | str, seed: int, workers: Workers) -> Task:
-    if seed < 0:
-        raise InputError(f"The seed is a whole number from 0, not {seed}.")
+    check_seed(seed)
     return Task(flows.step.slots(horizon, "horizon"), seed, workers)
 
 

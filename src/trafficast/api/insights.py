@@ -6,9 +6,11 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 
-from trafficast.api.forecasting import Forecaster, forecast, read
-from trafficast.api.results import Result, Trial
-from trafficast.errors import InputError, unknown
+from trafficast.api.forecasting import Forecaster, forecast
+from trafficast.api.reading import read
+from trafficast.api.result import Result
+from trafficast.api.trial import Trial
+from trafficast.errors import InputError, check_seed, unknown
 from trafficast.evaluation.cells import with_actuals
 from trafficast.flows.flows import Flows
 from trafficast.flows.grid import Moment
@@ -24,8 +26,6 @@ from trafficast.outputs.files import Destination
 from trafficast.outputs.report.backtest import backtest_page
 from trafficast.outputs.report.page import Page
 from trafficast.outputs.words import LANGUAGES, Words
-
-__all__ = ["Alerts", "Drivers", "Filled", "Scorecard", "alerts", "drivers", "fill", "score"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +59,7 @@ def drivers(
     """
     from trafficast.insights.drivers import leaders, parts
 
+    check_seed(seed)
     if method not in get_args(Method):
         raise unknown("method", method, get_args(Method))
     outlook = None if fitted is None else forecast(data, horizon, fitted=fitted, **reading)
@@ -128,8 +129,7 @@ def fill(data: Any, method: str = "auto", *, seed: int = 0, **reading: Any) -> F
 
     Estimates draw on later counts too, so do not backtest on the result; forecasts need no filling.
     """
-    if seed < 0:
-        raise InputError(f"The seed is a whole number from 0, not {seed}.")
+    check_seed(seed)
     flows = read(data, **reading)
     values = filled(flows, method, seed)
     return Filled(replace(flows, values=values), np.isnan(flows.values) & ~np.isnan(values))

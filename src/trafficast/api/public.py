@@ -1,11 +1,13 @@
 """The names of `import trafficast as tc`."""
 
 from trafficast.api.check import Checked, check
-from trafficast.api.forecasting import Forecaster, backtest, example, fit, forecast, load, read
+from trafficast.api.forecasting import Forecaster, backtest, fit, forecast, load
 from trafficast.api.insights import Alerts, Drivers, Filled, Scorecard, alerts, drivers, fill, score
+from trafficast.api.outlook import Outlook
+from trafficast.api.reading import example, read
 from trafficast.api.records import Counts, count
-from trafficast.api.results import Outlook, Trial
 from trafficast.api.studies import Study, study
+from trafficast.api.trial import Trial
 from trafficast.errors import DataWarning, InputError
 from trafficast.flows.flows import Flows
 from trafficast.models.model import Model, Prediction, Task

@@ -2,23 +2,21 @@
 
 from dataclasses import dataclass, field
 from typing import Any
-from zoneinfo import available_timezones
 
 import numpy as np
 import polars as pl
 
-from trafficast.api.results import Result
-from trafficast.errors import InputError, unknown
+from trafficast.api.result import Result
+from trafficast.errors import unknown
 from trafficast.flows.flows import Flows
 from trafficast.flows.hours import time_of_day
 from trafficast.flows.step import Step
 from trafficast.inputs.options import Reading, names_in
+from trafficast.inputs.zones import check_zone
 from trafficast.outputs.report.counts import count_page
 from trafficast.outputs.report.page import Page
 from trafficast.outputs.words import Words
 from trafficast.outputs.workbook import Sheet
-
-__all__ = ["Counts", "count"]
 
 _SHARED = ("day_first", "month_first", "year_first", "encoding", "sheet", "timezone", "day_start")
 _COLUMNS = {
@@ -78,16 +76,15 @@ def count(kind: str, data: Any, every: str = "15m", **options: Any) -> Counts:
             raise unknown(f"option for {kind}", name, valid)
     shared, own = ({name: options[name] for name in names if name in options} for names in (_SHARED, _OWN[kind]))
     reading = Reading(**shared)
-    if reading.timezone and reading.timezone not in available_timezones():
-        raise InputError(f"Unknown time zone {reading.timezone!r}. Give a name such as America/New_York.")
+    check_zone(reading.timezone)
     counting = Counting(
-        checked_step(Step.parse(str(every))),
+        checked_step(Step.parse(every)),
         {role: names for role in _COLUMNS[kind] if (names := names_in(options.get(role)))},
         reading.order,
         reading.encoding,
         reading.sheet,
         reading.timezone,
-        time_of_day(reading.day_start) if reading.day_start else None,
+        None if reading.day_start is None else time_of_day(reading.day_start),
     )
     if kind == "ais":
         from trafficast.inputs.records.ais import count_ais

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from trafficast.api.forecasting import read
-from trafficast.api.results import Result
-from trafficast.errors import InputError, unknown
+from trafficast.api.reading import read
+from trafficast.api.result import Result
+from trafficast.errors import InputError, check_seed, unknown
 from trafficast.flows.grid import Moment
 from trafficast.outputs.charts import Chart
 from trafficast.outputs.files import Destination, check_destination
@@ -18,8 +18,6 @@ from trafficast.outputs.tables import write_table
 
 if TYPE_CHECKING:
     from trafficast.studies.running import Findings
-
-__all__ = ["Study", "study"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,8 +73,9 @@ def study(
     from trafficast.studies.running import paper_named, run_study
 
     chosen = paper_named(paper)
-    if seed < 0 or (runs is not None and runs < 1):
-        raise InputError("The seed is a whole number from 0, and the runs a whole number from 1.")
+    check_seed(seed)
+    if runs is not None and runs < 1:
+        raise InputError(f"The runs are a whole number from 1, not {runs}.")
     if out is not None and Path(out).exists() and not Path(out).is_dir():
         raise InputError(f"{out} is a file. Name a folder to write.")
     flows = read(data, **reading)

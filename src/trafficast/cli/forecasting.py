@@ -1,7 +1,6 @@
 """demo, forecast, fit, backtest and models."""
 
 import sys
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import trafficast as tc
+from trafficast.cli.destinations import check_outputs, check_rows
 from trafficast.cli.options import (
     HORIZON,
     Candidates,
@@ -30,32 +30,10 @@ from trafficast.cli.options import (
     model_settings,
     reads_counts,
 )
-from trafficast.cli.terminal import deliver, say, show
-from trafficast.errors import InputError, unknown
+from trafficast.cli.terminal import deliver, say, show, write_aside
+from trafficast.errors import InputError
 
 commands = typer.Typer()
-
-
-def check_out(
-    out: Path | None, files: Sequence[object], reading: dict[str, Any], report: Path | None = None, lang: str = "en"
-) -> None:
-    """Refuse a table's or a report's destination, or an unknown language, before the work and not after."""
-    from trafficast.outputs import tables
-    from trafficast.outputs.files import check_destination
-    from trafficast.outputs.report import page
-    from trafficast.outputs.words import Words
-
-    Words(lang)
-    for path, suffixes in ((out, tables.SUFFIXES), (report, page.SUFFIXES)):
-        if path:
-            check_destination(path, suffixes, [*files, *reading.values()])
-
-
-def _check_rows(out: Path | None, rows: int) -> None:
-    from trafficast.outputs import tables, workbook
-
-    if tables.is_workbook(out):
-        workbook.check_size(rows)
 
 
 @commands.command()
@@ -64,11 +42,11 @@ def demo(
     lang: Lang = "en",
 ) -> None:
     """Backtest and forecast the built-in Auckland example."""
-    from trafficast.api.forecasting import EXAMPLE_CREDIT
+    from trafficast.api.reading import EXAMPLE_CREDIT
     from trafficast.cli import summaries
     from trafficast.outputs.tables import write_table
 
-    check_out(None, [], {}, lang=lang)
+    check_outputs([], [], lang=lang)
     out.mkdir(parents=True, exist_ok=True)
     flows = replace(tc.example(), remarks=(f"Data: {EXAMPLE_CREDIT}",))
     say(*flows.describe())
@@ -110,15 +88,11 @@ def forecast(
     cluster: Cluster = None,
 ) -> None:
     """Forecast what follows the counts, with intervals."""
-    from trafficast.api.results import check_outlook
+    from trafficast.api.outlook import check_outlook
     from trafficast.cli import summaries
-    from trafficast.outputs.tables import write_table
 
-    outs = [out, totals_out, peaks_out, windows_out]
-    for path in outs:
-        check_out(path, [*files, fitted, groups, capacity], reading, report, lang)
-    if len({path.resolve() for path in outs if path}) < sum(map(bool, outs)):
-        raise InputError("Two tables would be written to one file. Name a file for each, or one .xlsx for all.")
+    inputs = [*files, fitted, groups, capacity, *reading.values()]
+    check_outputs([out, totals_out, peaks_out, windows_out], inputs, report, lang)
     if windows_out and capacity is None:
         raise InputError("--windows-out needs a capacity. Give --capacity.")
     data: Any = files
@@ -126,7 +100,7 @@ def forecast(
         data, reading = tc.read(files, **reading), {}
         check_outlook(data, totals, groups, capacity, peaks=bool(peaks_out))
         if horizon:
-            _check_rows(out, len(data.ids) * data.step.slots(horizon, "horizon"))
+            check_rows(out, len(data.ids) * data.step.slots(horizon, "horizon"))
     outlook = tc.forecast(
         data,
         horizon,
@@ -143,8 +117,7 @@ def forecast(
     say(*outlook.flows.describe(), *outlook.remarks)
     for path, table in ((peaks_out, outlook.peaks), (totals_out, outlook.totals), (windows_out, outlook.windows)):
         if path:
-            write_table(table(), path)
-            say(f"Wrote {path}")
+            write_aside(table(), path)
     summary = summaries.of_outlook(outlook) if sys.stdout.isatty() else {}
     summary |= summaries.of_totals(outlook) if totals or groups else {}
     summary |= summaries.of_windows(outlook) if capacity is not None else {}
@@ -204,17 +177,16 @@ def backtest(
     """Forecast from past origins, and score the forecasts."""
     from trafficast.cli import summaries
     from trafficast.evaluation.backtest import Plan
-    from trafficast.evaluation.metrics import GROUPS
+    from trafficast.evaluation.metrics import group_columns
     from trafficast.inputs.options import names_in
 
-    check_out(out, files, reading, report, lang)
-    for name in set(names_in(by)) - {*GROUPS, *GROUPS.values()}:
-        raise unknown("grouping", name, GROUPS)
+    check_outputs([out], [*files, *reading.values()], report, lang)
+    group_columns(names_in(by))
     flows = tc.read(files, **reading)
     say(*flows.describe())
     steps = flows.step.slots(horizon, "horizon")
     plan = Plan.of(flows, steps, start, end, flows.step.slots(step, "step") if step else None, refit)
-    _check_rows(out, len(plan.origins) * steps * len(flows.ids) * len(names_in(model)))
+    check_rows(out, len(plan.origins) * steps * len(flows.ids) * len(names_in(model)))
     trial = tc.backtest(
         flows,
         model,

@@ -6,9 +6,9 @@ from typing import Annotated, Any, cast
 import typer
 
 import trafficast as tc
-from trafficast.cli.forecasting import check_out
+from trafficast.cli.destinations import check_outputs
 from trafficast.cli.options import Files, Lang, Out, Report, Seed, reads_counts
-from trafficast.cli.terminal import deliver, say
+from trafficast.cli.terminal import deliver, say, write_aside
 from trafficast.errors import InputError
 
 commands = typer.Typer()
@@ -33,32 +33,18 @@ def drivers(
     seed: Seed = 0,
 ) -> None:
     """Show what leads a series and makes up its forecast."""
-    from trafficast.outputs.tables import write_table
+    from trafficast.cli import summaries
 
-    for path in (out, parts):
-        check_out(path, files, reading)
+    check_outputs([out, parts], [*files, fitted, *reading.values()])
     if parts and not (horizon or fitted):
         raise InputError("--parts needs a forecast to split. Give --horizon or --fitted.")
     found = tc.drivers(
         files, target, max_lag=max_lag, method=cast(Any, method), horizon=horizon, fitted=fitted, seed=seed, **reading
     )
     say(*found.flows.describe())
-    lead = "lead_minutes" if found.flows.step.per_day > 1 else "lead_slots"
-    raw = found.table.sort(-abs(found.table["raw_same_slot"]), nulls_last=True)
-    summary = {
-        f"Against {target}, with the usual profile removed": found.table["unique_id", "relation", lead, "strength"],
-        "Raw counts: in the same slot, then at the best lead": raw[
-            "unique_id", "raw_same_slot", "raw_passes", f"raw_{lead}", "raw_strength"
-        ],
-        "Its own past": found.own,
-    }
-    summary = {title: table.head(12) for title, table in summary.items() if len(table)}
-    if found.parts is not None:
-        summary["What its forecast is made of"] = found.parts.drop("unique_id")
-        if parts:
-            write_table(found.parts, parts)
-            say(f"Wrote {parts}")
-    deliver(found, out, summary)
+    if parts and found.parts is not None:
+        write_aside(found.parts, parts)
+    deliver(found, out, summaries.of_drivers(found))
 
 
 @commands.command()
@@ -74,7 +60,7 @@ def alerts(
     out: Out = None,
 ) -> None:
     """List unusual drops and rises, with their likely cause."""
-    check_out(out, files, reading)
+    check_outputs([out], [*files, *reading.values()])
     found = tc.alerts(files, false_alarms=false_alarms, start=start, **reading)
     say(*found.flows.describe(), *found.remarks)
     latest = found.table.reverse().select("unique_id", "start", "end", "direction", "change", "cause")
@@ -91,7 +77,7 @@ def fill(
     seed: Seed = 0,
 ) -> None:
     """Estimate missing counts and mark them. No observed value changes."""
-    check_out(out, files, reading)
+    check_outputs([out], [*files, *reading.values()])
     flows = tc.read(files, **reading)
     say(*flows.describe())
     found = tc.fill(flows, method, seed=seed)
@@ -122,7 +108,7 @@ def score(
     """
     from trafficast.cli import summaries
 
-    check_out(out, [forecasts, *actuals], reading, report, lang)
+    check_outputs([out], [forecasts, *actuals, *reading.values()], report, lang)
     card = tc.score(forecasts, actuals, level=level, **reading)
     say(*card.flows.describe(), *card.remarks)
     deliver(card, out, summaries.of_trial(card, by), report, lang)

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 import trafficast as tc
-from trafficast.cli.forecasting import check_out
+from trafficast.cli.destinations import check_outputs
 from trafficast.cli.options import Lang, Out, Report
-from trafficast.cli.terminal import deliver, say
+from trafficast.cli.terminal import deliver, say, write_aside
 from trafficast.errors import InputError
 
 commands = typer.Typer()
@@ -62,33 +62,17 @@ def count(
 
     The result is a table that `forecast` reads.
     """
-    import polars as pl
-
-    from trafficast.inputs.sources import expand
-    from trafficast.outputs.tables import write_table
+    from trafficast.cli import summaries
 
     if crossings and not (gate and kind == "ais"):
         raise InputError("--crossings lists the transits of a gate. Give it with `count ais` and --gate.")
-    if crossings and out and crossings.resolve() == out.resolve():
-        raise InputError(f"--out and --crossings are both {out}. Name two files.")
-    for path in (out, crossings):
-        check_out(path, expand(files), {}, report, lang)
+    check_outputs([out, crossings], files, report, lang)
     outputs = ("kind", "files", "out", "report", "lang", "crossings")
     counts = tc.count(
         kind, files, **{n: v for n, v in context.params.items() if n not in outputs and v not in ((), [])}
     )
 
     say(repr(counts))
-    table = counts.to_polars().group_by("unique_id", maintain_order=True)
-    sizes = {"total": pl.sum("y")} if counts.flows.additive else {}
-    summary = table.agg(**sizes, mean=pl.mean("y"), peak=pl.max("y"), missing=pl.col("y").null_count())
     if crossings and counts.crossings is not None:
-        write_table(counts.crossings, crossings)
-        say(f"Wrote {crossings}")
-    deliver(
-        counts,
-        out,
-        {"Counts": summary.sort("mean", descending=True, nulls_last=True, maintain_order=True)},
-        report,
-        lang,
-    )
+        write_aside(counts.crossings, crossings)
+    deliver(counts, out, summaries.of_counts(counts), report, lang)

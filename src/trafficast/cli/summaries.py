@@ -2,7 +2,12 @@
 
 import polars as pl
 
-from trafficast.api.results import Outlook, Trial
+from trafficast.api.check import Checked
+from trafficast.api.insights import Drivers
+from trafficast.api.outlook import Outlook
+from trafficast.api.records import Counts
+from trafficast.api.trial import Trial
+from trafficast.flows.health import FINDINGS, gravest_first
 from trafficast.inputs.options import names_in
 from trafficast.insights.groups import SERIES
 from trafficast.outputs.report.outlook import has_peak_hours, ranked_windows
@@ -57,4 +62,45 @@ def of_trial(trial: Trial, by: str | None = None) -> dict[str, pl.DataFrame]:
     summary = {"Errors (wape, mape, bias, skill, coverage and interval score in percent)": scores}
     if len(comparison := trial.compare()):
         summary["Is the lead more than noise?"] = comparison
+    return summary
+
+
+def of_checked(checked: Checked) -> dict[str, pl.DataFrame]:
+    series = checked.summary.drop("first", "last").sort(
+        pl.col("status").cast(pl.Enum([*FINDINGS, "ok"])), "usable", "unique_id"
+    )
+    series = series if series["hours"].count() else series.drop("hours")
+    tables = {"Series, least healthy first (usable is in percent)": series}
+    if checked.findings.is_empty():
+        return tables | {"No gaps, faults or shifts were found": checked.findings}
+    findings = gravest_first(checked.findings)
+    kinds = findings.group_by("kind", maintain_order=True)
+    return tables | {
+        "Findings": kinds.agg(findings=pl.len(), series=pl.n_unique("unique_id"), cells=pl.sum("cells")),
+        "The longest of each kind": kinds.head(max(20 // findings["kind"].n_unique(), 2)),
+    }
+
+
+def of_counts(counts: Counts) -> dict[str, pl.DataFrame]:
+    by_series = counts.to_polars().group_by("unique_id", maintain_order=True)
+    sizes = {"total": pl.sum("y")} if counts.flows.additive else {}
+    table = by_series.agg(**sizes, mean=pl.mean("y"), peak=pl.max("y"), missing=pl.col("y").null_count())
+    return {"Counts": table.sort("mean", descending=True, nulls_last=True, maintain_order=True)}
+
+
+def of_drivers(found: Drivers) -> dict[str, pl.DataFrame]:
+    lead = "lead_minutes" if found.flows.step.per_day > 1 else "lead_slots"
+    raw = found.table.sort(-abs(found.table["raw_same_slot"]), nulls_last=True)
+    summary = {
+        f"Against {found.target}, with the usual profile removed": found.table[
+            "unique_id", "relation", lead, "strength"
+        ],
+        "Raw counts: in the same slot, then at the best lead": raw[
+            "unique_id", "raw_same_slot", "raw_passes", f"raw_{lead}", "raw_strength"
+        ],
+        "Its own past": found.own,
+    }
+    summary = {title: table.head(12) for title, table in summary.items() if len(table)}
+    if found.parts is not None:
+        summary["What its forecast is made of"] = found.parts.drop("unique_id")
     return summary

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +12,10 @@ from trafficast.progress import shown_on
 if TYPE_CHECKING:
     import polars as pl
 
-    from trafficast.api.results import Result
+    from trafficast.api.result import Result
 
 _MOST_ROWS = 24
+_GAP = 2  # between columns
 
 
 def say(*lines: str) -> None:
@@ -22,8 +24,9 @@ def say(*lines: str) -> None:
 
 
 def show(table: "pl.DataFrame", title: str = "", stderr: bool = False) -> None:
-    """A readable table, cut short if it is long."""
+    """A readable table, cut short if it is long, and in several parts if it is too wide."""
     from rich import box
+    from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -33,19 +36,46 @@ def show(table: "pl.DataFrame", title: str = "", stderr: bool = False) -> None:
     times = [column for column in table if getattr(column.dtype, "time_unit", None)]
     if all((column.dt.truncate("1d") == column).all() for column in times):
         table = table.with_columns(column.dt.date() for column in times)
-    drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for name, dtype in table.schema.items():
-        drawn.add_column(Text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold")
-    for row in table.head(_MOST_ROWS).iter_rows():
-        drawn.add_row(*(Text(Words().cell(value)) for value in row))
     console = Console(stderr=stderr, markup=False, highlight=False)
     if not console.is_terminal:
         console.width = 160
     console.print(f"\n{title}", style="bold")
-    if len(table):
-        console.print(drawn)
+    texts = {column.name: [Words().cell(value) for value in column.head(_MOST_ROWS)] for column in table}
+    widths = {name: min(max(map(cell_len, [name, *texts[name]])), console.width // 2 - _GAP) for name in texts}
+    labels = list(takewhile(lambda name: not table.schema[name].is_float(), texts))
+    for at, names in enumerate(_fitting(widths, labels, console.width) if len(table) else []):
+        drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+        for name in names:
+            side: Any = "right" if table.schema[name].is_numeric() else "left"
+            drawn.add_column(Text(name), justify=side, overflow="fold", max_width=widths[name])
+        for row in zip(*(texts[name] for name in names), strict=True):
+            drawn.add_row(*map(Text, row))
+        console.print(*[""] * bool(at), drawn)
     if len(table) > _MOST_ROWS:
         console.print(f"and {len(table) - _MOST_ROWS:,} more rows")
+
+
+def _fitting(widths: dict[str, int], labels: list[str], room: int) -> list[list[str]]:
+    """The columns in parts that each fit the `room`. Later parts repeat the `labels`, as far as half of it allows."""
+
+    def width(names: list[str]) -> int:
+        return sum(widths[name] + _GAP for name in names) - _GAP
+
+    labels = [name for at, name in enumerate(labels) if width(labels[: at + 1]) <= room // 2]
+    parts: list[list[str]] = [[]]
+    for name in widths:
+        if width([*parts[-1], name]) > room:
+            parts.append(labels.copy())
+        parts[-1].append(name)
+    return parts
+
+
+def write_aside(table: "pl.DataFrame", path: Path) -> None:
+    """Write a table other than the command's main one."""
+    from trafficast.outputs.tables import write_table
+
+    write_table(table, path)
+    say(f"Wrote {path}")
 
 
 def deliver(

@@ -18,17 +18,21 @@ GROUPS = {
 
 def scores(cells: pl.DataFrame, by: str | Sequence[str] = (), level: float = 80) -> pl.DataFrame:
     """A row of measures for each model, and for each group named in `by`. `cells` come from `scored_cells`."""
-    keys = []
-    for name in [by] if isinstance(by, str) else by:
-        if name not in GROUPS and name not in GROUPS.values():
-            raise unknown("grouping", name, GROUPS)
-        keys.append(GROUPS.get(name, name))
+    keys = group_columns([by] if isinstance(by, str) else by)
     measures = point_measures() | _naive_measures()
     if f"lo_{level:g}" in cells.columns:
         measures |= _interval_measures(level)
     table = cells.group_by("model", *keys, maintain_order=True).agg(**measures)
     table = table.with_columns(pl.when(pl.col(pl.Float64).is_finite()).then(pl.col(pl.Float64)))
     return table.sort(keys, maintain_order=True) if keys else table
+
+
+def group_columns(names: Sequence[str]) -> list[str]:
+    """The columns behind the names of groupings."""
+    for name in names:
+        if name not in GROUPS and name not in GROUPS.values():
+            raise unknown("grouping", name, GROUPS)
+    return [GROUPS.get(name, name) for name in names]
 
 
 def point_measures() -> dict[str, pl.Expr]:

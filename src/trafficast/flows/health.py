@@ -104,6 +104,10 @@ def diagnose(flows: Flows) -> Health:
     return Health(states, findings, summary)
 
 
+def gravest_first(findings: pl.DataFrame) -> pl.DataFrame:
+    return findings.sort(pl.col("kind").cast(pl.Enum(FINDINGS)), -pl.col("cells"), maintain_order=True)
+
+
 def _mark_faults(states: Codes, flows: Flows, positive: Mask, clock: Clock) -> None:
     """The screen's verdicts, each traced back to where the fault began."""
     screen = Screen.learn(flows)

@@ -8,7 +8,7 @@ import numpy as np
 
 from trafficast.errors import InputError
 from trafficast.flows.grid import Grid
-from trafficast.flows.step import DAY, HOUR, WEEK
+from trafficast.flows.step import DAY, FIRST_MONDAY, HOUR, WEEK
 from trafficast.numerics.arrays import Mask
 
 _DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -48,14 +48,14 @@ class Hours:
         """The rows that hold no open minute."""
         if not grid.step.per_day:
             return np.zeros(rows, bool)
-        minute = (grid.wall(np.arange(rows)).astype(np.int64) + 3 * DAY) % WEEK // 60
+        minute = (grid.wall(np.arange(rows)).astype(np.int64) - FIRST_MONDAY) % WEEK // 60
         opened = np.concatenate([[0], np.tile(self._open_minutes, 2).cumsum()])
         return np.asarray(opened[minute + max(grid.step.seconds // 60, 1)] == opened[minute])
 
 
 def time_of_day(text: str) -> int:
     """Seconds after midnight of `4`, `04:30` or `24:00`."""
-    match = re.fullmatch(r"([01]?\d|2[0-4])(?::([0-5]\d))?", text.strip())
+    match = re.fullmatch(r"([01]?\d|2[0-4])(?::([0-5]\d))?", str(text).strip())
     if not match:
         raise InputError(f"{text!r} is not a time of day. Write it like 04:30.")
     return int(match[1]) * HOUR + int(match[2] or 0) * 60

@@ -9,6 +9,7 @@ from trafficast.errors import InputError
 HOUR = 3600
 DAY = 24 * HOUR
 WEEK = 7 * DAY
+FIRST_MONDAY = 4 * DAY  # seconds from the start of 1970
 MONTH = 2_629_746  # seconds in the mean Gregorian month
 
 _SECONDS = {"w": WEEK, "d": DAY, "h": HOUR, "m": 60, "s": 1}
@@ -29,7 +30,7 @@ class Step:
     @classmethod
     def parse(cls, text: str) -> "Step":
         """Read a span such as `15m`, `1h`, `1d`, `1w`, `1mo`, `1q` or `1y`."""
-        match = re.fullmatch(r"\s*(\d{0,9})\s*([a-z]+)\s*", text.lower())
+        match = re.fullmatch(r"\s*(\d{0,9})\s*([a-z]+)\s*", str(text).lower())
         if match and (count := int(match[1] or 1)):
             unit = _WORDS.get(match[2].removesuffix("s"), match[2])
             if unit in _SECONDS:

@@ -7,12 +7,11 @@ import numpy as np
 from trafficast.errors import InputError, listed, unknown
 from trafficast.flows.flows import Flows, rows_of
 from trafficast.flows.grid import Grid
-from trafficast.flows.step import DAY, HOUR, Step
+from trafficast.flows.step import DAY, FIRST_MONDAY, HOUR, Step
 from trafficast.inputs import words
 from trafficast.numerics.arrays import Floats, Ints, Mask
 
 _WAYS = ("sum", "mean", "max", "last")
-_MONDAY = 4 * DAY  # the first after the epoch
 _DISTINCT = ":vessels"
 
 
@@ -73,7 +72,8 @@ def _binned(flows: Flows, step: Step, how: str) -> Flows:
             f"--every {step} is not a whole number of the data's {fine} slots (m is minutes, mo is months)."
         )
     reach = 2 * step.mean_seconds // fine.mean_seconds + HOUR // fine.mean_seconds
-    length = max([len(flows), *map(len, flows.covariates.values())])
+    planned = flows.values[:0] if flows.closures is None else flows.closures.astype(float)
+    length = max(map(len, [flows.values, planned, *flows.covariates.values()]))
     if reach > 100 * length + 100_000:
         raise InputError(f"--every {step} is longer than the data.")
     rows = np.arange(-reach, length + reach)
@@ -96,12 +96,13 @@ def _binned(flows: Flows, step: Step, how: str) -> Flows:
     covariates = {
         name: _combined(np.nan_to_num(cells), np.isnan(cells), starts, "mean") for name, cells in known.items()
     }
+    closures = np.logical_and.reduceat(rows_of(planned, rows) == 1, starts) if len(planned) else None
     partial = np.count_nonzero(np.isnan(values) & np.logical_or.reduceat(~np.isnan(parts), starts))
     remark = f"Aggregated: {fine} to {step} by {how}" + (
         f"; bins left missing for lack of a part: {partial:,}" * bool(partial)
     )
     coarse = replace(
-        flows, values=values, grid=grid, covariates=covariates, closures=None, remarks=(*flows.remarks, remark)
+        flows, values=values, grid=grid, covariates=covariates, closures=closures, remarks=(*flows.remarks, remark)
     )
     return coarse.before(int(recorded[-1]) + 1).since(int(recorded[0]))
 
@@ -118,7 +119,7 @@ def _bins(flows: Flows, step: Step, rows: Ints) -> tuple[Grid, Ints]:
         grid, bins = Grid(np.datetime64(int(start), "M").astype("datetime64[s]"), step), (months - start) // step.months
     else:
         seconds = wall.astype(np.int64)
-        into = int(seconds[first] - _MONDAY) % step.seconds // flows.step.seconds
+        into = int(seconds[first] - FIRST_MONDAY) % step.seconds // flows.step.seconds
         if step.seconds <= HOUR:  # such bins follow elapsed time through a clock change
             return replace(flows.grid.shifted(-into), step=step), (rows + into) * flows.step.seconds // step.seconds
         start = seconds[first] - into * flows.step.seconds

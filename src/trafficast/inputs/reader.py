@@ -40,7 +40,7 @@ def read_flows(source: Any, reading: Reading, usual_step: Step | None = None) ->
     calendar = Calendar(
         reading.country or flows.calendar.country,
         flows.calendar.special + special_days(reading.special_days, reading.order),
-        time_of_day(reading.day_start) if reading.day_start else flows.calendar.day_start,
+        flows.calendar.day_start if reading.day_start is None else time_of_day(reading.day_start),
     )
     flows = replace(flows, calendar=calendar, hours=Hours(reading.hours) if reading.hours else flows.hours)
     flows = aggregated(flows, reading.every, reading.aggregate, usual_way)

@@ -13,12 +13,8 @@ from trafficast.errors import InputError
 from trafficast.inputs.columns import CellError, Coded, forgetting, numbers, tidied, unescaped
 from trafficast.inputs.containers import OVERFLOW, Scan, scans
 from trafficast.inputs.header import is_prose
-from trafficast.inputs.sources import expand
-from trafficast.inputs.times import times
 from trafficast.inputs.words import QUARTER
 from trafficast.numerics.arrays import Ints, Mask
-
-__all__ = ["Table", "expand", "load_table", "numbers", "scans", "times"]
 
 
 @dataclass(frozen=True)

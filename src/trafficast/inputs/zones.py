@@ -17,13 +17,17 @@ _CLOCK_RULES = (
 )  # fmt: skip
 
 
-def localised(cells: Cells, timezone: str | None) -> tuple[Cells, bool]:
-    """The cells with stamps in the local zone, if they have one; and whether tables should show that zone."""
+def check_zone(timezone: str | None) -> None:
     if timezone:
         try:
             ZoneInfo(timezone)
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise InputError(f"Unknown time zone {timezone!r}. Give a name such as Europe/London.") from None
+
+
+def localised(cells: Cells, timezone: str | None) -> tuple[Cells, bool]:
+    """The cells with stamps in the local zone, if they have one; and whether tables should show that zone."""
+    check_zone(timezone)
     if cells.zoned:
         return (replace(cells, stamps=cells.stamps.dt.convert_time_zone(timezone)) if timezone else cells), True
     apart = np.diff(np.unique(cells.stamps.dt.epoch("s").to_numpy()))

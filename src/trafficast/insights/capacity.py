@@ -11,7 +11,7 @@ import polars as pl
 from trafficast.errors import InputError, listed
 from trafficast.flows.flows import Flows
 from trafficast.flows.runs import Runs
-from trafficast.inputs.tables import numbers
+from trafficast.inputs.columns import numbers
 from trafficast.insights.groups import by_series
 from trafficast.models.forecast import Forecast, Note
 from trafficast.numerics.arrays import Floats
@@ -63,22 +63,18 @@ def risk(forecast: Forecast, capacity: Any, flows: Flows | None = None) -> pl.Da
     return pl.DataFrame({name: forecast.column(values) for name, values in cells.items()})
 
 
-def windows(
-    forecast: Forecast, capacity: Any, flows: Flows | None = None, *, at_risk: float = AT_RISK, safe: float = SAFE
-) -> pl.DataFrame:
+def windows(forecast: Forecast, capacity: Any, flows: Flows | None = None) -> pl.DataFrame:
     """Runs of slots that are `at risk` or `safe`, from the last origin.
 
     The columns are `unique_id, state, start, end, slots, capacity, peak, p_slot, p_window`: the window's highest
     forecast, its highest chance in one slot, and the chance that any of its slots exceeds the capacity.
     """
-    if not 0 <= safe < at_risk <= 1:
-        raise InputError(f"Give probabilities with 0 <= safe < at_risk <= 1, not {safe:g} and {at_risk:g}.")
     limits = capacities(capacity, forecast.ids)
     cuts = thresholds(limits, forecast, flows)
     chance, origin = chances(forecast, cuts)[-1], forecast.origins[-1]
     over = np.moveaxis(forecast.paths() > cuts, 0, -1)
     tables = []
-    for state, inside in {"at risk": chance >= at_risk, "safe": chance <= safe}.items():
+    for state, inside in {"at risk": chance >= AT_RISK, "safe": chance <= SAFE}.items():
         runs = Runs.of(inside)
         p_slot = runs.reduce(np.maximum, chance[runs.cells])
         broken = runs.reduce(np.maximum, over[runs.cells]).mean(1)

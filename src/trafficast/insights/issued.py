@@ -12,7 +12,10 @@ import polars as pl
 from trafficast.errors import InputError, listed
 from trafficast.flows.flows import Flows
 from trafficast.flows.step import HOUR
-from trafficast.inputs.tables import expand, load_table, numbers, times
+from trafficast.inputs.columns import numbers
+from trafficast.inputs.sources import expand
+from trafficast.inputs.tables import load_table
+from trafficast.inputs.times import times
 from trafficast.numerics.arrays import Ints
 
 _KEYS = ["model", "unique_id", "origin", "ds"]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trafficast.flows.step import DAY, HOUR, MONTH, WEEK, Step
+from trafficast.flows.step import DAY, FIRST_MONDAY, HOUR, MONTH, WEEK, Step
 from trafficast.numerics.arrays import Floats, Times
 from trafficast.outputs.words import Words, number
 
@@ -85,11 +85,11 @@ def _times(times: Times, say: Words) -> tuple[list[str], dict[int, str]]:
     step = Step(months=round(apart / MONTH)) if apart >= 28 * DAY else Step(apart)
     moments: list[datetime] = times.tolist()
     labels = [say.moment(when, step, year=apart >= DAY) for when in moments]
-    periods = [(size, (seconds + 3 * DAY) // size) for size in _SECONDS if size >= apart]
+    periods = [(size, (seconds - FIRST_MONDAY + WEEK) // size) for size in _SECONDS if size >= apart]
     periods += [(size * MONTH, months // size) for size in _MONTHS]
     size, period = next(pair for pair in periods if np.count_nonzero(np.diff(pair[1])) < _MOST_TICKS)
     starts = (np.flatnonzero(np.diff(period)) + 1).tolist()
-    if size <= step.mean_seconds or (size < MONTH and (seconds[0] + 3 * DAY) % size == 0) or not starts:
+    if size <= step.mean_seconds or (size < MONTH and (seconds[0] - FIRST_MONDAY + WEEK) % size == 0) or not starts:
         starts.insert(0, 0)
 
     def short(when: datetime) -> str:

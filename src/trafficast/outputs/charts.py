@@ -12,11 +12,11 @@ import numpy as np
 from trafficast.numerics.arrays import Floats
 from trafficast.outputs import drawing
 from trafficast.outputs.axes import Axis, Scale
-from trafficast.outputs.drawing import GREY, INK, PALE, PALETTE, RED, Chart, framed, percent, rule, stroke, text
+from trafficast.outputs.drawing import INK, PALE, PALETTE, RED, Chart, framed, percent, rule, stroke, text
 from trafficast.outputs.maps import MapView
 from trafficast.outputs.words import Words, number
 
-__all__ = ["Chart", "bars", "heat_map", "lines", "scatter", "tracks"]
+__all__ = ["Chart", "bars", "heat_map", "lines", "tracks"]
 
 _BLUES = ["#f4f9fe", "#e1eefb", "#cbe0f7", "#b0d0f2", "#92bdec", "#72a7e4", "#528fda", "#3576cd", "#1f5eb6", "#154896"]
 _BLUES += ["#0f3573", "#0a2450"]
@@ -140,33 +140,8 @@ def heat_map(
     image = drawing.picture(np.where(seen, cells, len(colours)).astype(int), [*colours, _NO_VALUE], height)
     hover = {"labels": axis.labels, "rows": names, "cells": _listed(values.ravel()), "kinds": list(kinds or ())}
     return framed(
-        image, height, axis.ticks, ticks, x_label, "", title=title, legend=legend, y_label=y_label, hover=hover
+        image, height, axis.ticks, ticks, x_label, ruled=False, title=title, legend=legend, y_label=y_label, hover=hover
     )
-
-
-def scatter(
-    series: Mapping[str, tuple[Any, Any]],
-    *,
-    diagonal: bool = False,
-    title: str = "",
-    x_label: str = "",
-    y_label: str = "",
-    colours: Sequence[str] = PALETTE,
-    height: int = 360,
-    lang: str = "en",
-) -> Chart:
-    """Points given as (x, y). `diagonal` gives both axes one scale, and draws the line on which they are equal."""
-    say = Words(lang)
-    xs, ys = ([pair[side] for pair in series.values()] for side in (0, 1))
-    across, up = (Scale.over(xs + ys if diagonal else own, zero=False) for own in (xs, ys))
-    legend = dict(zip(series, cycle(colours)))
-    marks = [
-        stroke(drawing.trace(across.share(x), up.share(y), height, dots=True), legend[name], 4.5, 'opacity=".6"')
-        for name, (x, y) in series.items()
-    ]
-    body = drawing.stretched("".join(marks), height) + (rule(0, height, "100%", 0, GREY, True) if diagonal else "")
-    parts = {"title": title, "legend": legend if len(legend) > 1 else {}, "y_label": y_label}
-    return framed(body, height, across.ticks(say), up.ticks(say), x_label, "xy", **parts)
 
 
 def tracks(
@@ -221,7 +196,7 @@ def _lying_bars(
             body.append(f'<rect {box} fill="{legend[name]}"/>')
             body.append(text(percent(max(end, base)), y + 12, number(bar[at]), f'dx="5" fill="{INK}"'))
     ticks = [(1 - (at + 0.5) / len(labels), _cut(label)) for at, label in enumerate(labels)]
-    return framed("".join(body), height, [], ticks, x_label, "", **parts)
+    return framed("".join(body), height, [], ticks, x_label, ruled=False, **parts)
 
 
 def _hover(axis: Axis, series: Mapping[str, Sequence[Floats]], legend: Mapping[str, str]) -> dict[str, Any]:

@@ -79,18 +79,18 @@ class Chart:
         return f"Chart({self.title!r}): .save('chart.svg') writes it"
 
 
-def framed(marks: str, height: int, x: Ticks, y: Ticks, x_label: str = "", rules: str = "y", **parts: Any) -> Chart:
-    """Marks among their axes. `rules` names the axes whose ticks run right across."""
+def framed(marks: str, height: int, x: Ticks, y: Ticks, x_label: str = "", ruled: bool = True, **parts: Any) -> Chart:
+    """Marks among their axes. If `ruled`, the ticks of `y` run right across."""
     body = []
     for share, label in y:
         level = round(height * (1 - share), 1)
-        body += [rule(0, level, "100%", level, RULE)] if "y" in rules else []
+        body += [rule(0, level, "100%", level, RULE)] if ruled else []
         body.append(text(-8, round(level + 4, 1), label, 'text-anchor="end"'))
     crowded = sum(text_width(label) + 12 for _, label in x) > 280
     for at, (share, label) in enumerate(x):
         place = percent(share)
         spare = ' class="spare"' if crowded and at % 2 else ""  # a narrow page leaves these out
-        body.append(rule(place, 0 if "x" in rules else height, place, height + 4, RULE))
+        body.append(rule(place, height, place, height + 4, RULE))
         body.append(text(place, height + 18, label, f'text-anchor="{"end" if share > 0.97 else "middle"}"{spare}'))
     body += [text("50%", height + 38, x_label, 'text-anchor="middle"')] if x_label else []
     left = max((text_width(label) for _, label in y), default=10) + 12

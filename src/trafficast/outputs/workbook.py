@@ -4,6 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from io import BytesIO
+from tempfile import TemporaryDirectory
+from traceback import clear_frames
 from typing import Any
 
 import polars as pl
@@ -66,13 +69,19 @@ def write_workbook(sheets: Mapping[str, Sheet], path: Destination) -> None:
         for column in sheet.rows.select(pl.col(pl.String).str.len_chars().max()):
             if (column[0] or 0) > MOST_LETTERS:
                 raise InputError(f"The column {column.name} holds text too long for Excel. Write .csv or .parquet.")
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with replacing(path) as temporary, temporary.open("wb") as file, TemporaryDirectory() as folder:
+        # XlsxWriter abandons its archive when a write fails, and one that is in memory can still close quietly.
+        archive = BytesIO()
         try:
-            with xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
+            with xlsxwriter.Workbook(
+                archive, {"constant_memory": True, "remove_timezone": True, "tmpdir": folder}
+            ) as book:
                 for name, sheet in sheets.items():
                     _write_sheet(book, name, sheet)
         except xlsxwriter.exceptions.FileCreateError as error:
+            clear_frames(error.args[0].__traceback__)
             raise error.args[0] from None
+        file.write(archive.getbuffer())
 
 
 def _write_sheet(book: Any, name: str, sheet: Sheet) -> None:

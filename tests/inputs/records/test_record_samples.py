@@ -1,13 +1,11 @@
 """Real files, where they are present beside the project."""
 
-from pathlib import Path
-
 import polars as pl
 import pytest
+from made import SAMPLES
 
 import trafficast as tc
 
-SAMPLES = Path(__file__).parents[4] / "shared" / "inputs"
 WORLD = {"type": "Polygon", "coordinates": [[[-180, -90], [180, -90], [180, 90], [-180, 90], [-180, -90]]]}
 
 pytestmark = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the real samples are absent")

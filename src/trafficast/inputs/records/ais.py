@@ -40,7 +40,7 @@ def count_ais(
     if not 0 <= dead_band < 1e6:
         raise InputError(f"--dead-band is a distance in metres, such as 50, not {dead_band}.")
     gates, areas = gates_and_areas(gate, area)
-    gap = Step.parse(str(longest_gap)).mean_seconds
+    gap = Step.parse(longest_gap).mean_seconds
     watch = _Watch(counting, gates, areas, dead_band, gap, by_class)
     if not watch.follow(read_positions(source, counting, by_class, watch.fleet, watch.feed)):
         watch = _Watch(counting, gates, areas, dead_band, gap, by_class)

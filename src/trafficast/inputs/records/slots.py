@@ -11,11 +11,9 @@ from trafficast.errors import InputError
 from trafficast.flows.calendar import Calendar
 from trafficast.flows.flows import MAX_CELLS, Flows
 from trafficast.flows.grid import Grid
-from trafficast.flows.step import DAY, HOUR, WEEK, Step
+from trafficast.flows.step import DAY, FIRST_MONDAY, HOUR, WEEK, Step
 from trafficast.inputs.records.reading import SECOND
 from trafficast.numerics.arrays import Floats, Ints
-
-_MONDAY = 4 * DAY  # the first after 1970 began
 
 
 def checked_step(step: Step) -> Step:
@@ -90,7 +88,7 @@ class Slots:
         if self._elapsed:  # hours begin at half past in UTC for a zone such as India's
             offset = datetime(2020, 1, 1, tzinfo=UTC).astimezone(ZoneInfo(str(self.zone))).utcoffset()
             return -int(offset.total_seconds() if offset else 0) % self.step.seconds
-        return self._turn + (_MONDAY if self.step.seconds and self.step.seconds % WEEK == 0 else 0)
+        return self._turn + (FIRST_MONDAY if self.step.seconds and self.step.seconds % WEEK == 0 else 0)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from trafficast.flows.calendar import KINDS
 from trafficast.flows.flows import Flows
-from trafficast.flows.step import DAY, WEEK
+from trafficast.flows.step import FIRST_MONDAY, WEEK
 from trafficast.models.per_series import Series
 from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Ints
@@ -27,7 +27,7 @@ def places(flows: Flows, ahead: int = 0) -> tuple[Ints, Ints, int]:
     if step.months:
         index = wall.astype("datetime64[M]").astype(np.int64) // step.months
     else:
-        index = (wall.astype(np.int64) + 3 * DAY) // step.seconds  # counted from a Monday
+        index = (wall.astype(np.int64) - FIRST_MONDAY + WEEK) // step.seconds
     cycle, slot = np.divmod(index, step.season)
     return cycle - cycle[0], slot, step.season
 

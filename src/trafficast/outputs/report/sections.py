@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from trafficast.flows.flows import Flows
-from trafficast.flows.health import FINDINGS, Health, State
+from trafficast.flows.health import Health, State, gravest_first
 from trafficast.outputs import charts
 from trafficast.outputs.drawing import ORANGE, PALE, RED
 from trafficast.outputs.headings import faults, readable
@@ -86,7 +86,7 @@ def health_section(flows: Flows, health: Health, say: Words, most: int = 10) -> 
 
 
 def findings_table(findings: pl.DataFrame, flows: Flows, say: Words, most: int) -> pl.DataFrame:
-    gravest = findings.sort(pl.col("kind").cast(pl.Enum(FINDINGS)), -pl.col("cells"), maintain_order=True).head(most)
+    gravest = gravest_first(findings).head(most)
     times = [in_words(gravest[name], flows, say) for name in ("start", "end")]
     return readable(gravest.with_columns(*times, pl.col("cells").replace(0, None)), say)
 

@@ -1,18 +1,14 @@
-"""What the verbs return: thin views of the values inside, with ways to show and save them."""
+"""The result of `forecast`."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from trafficast.api.result import Result
+from trafficast.api.trial import Trial
 from trafficast.errors import InputError, listed
-from trafficast.evaluation import metrics, significance
-from trafficast.evaluation.backtest import Run
-from trafficast.evaluation.cells import scored_cells
 from trafficast.flows.flows import Flows
 from trafficast.flows.health import diagnose
 from trafficast.insights import capacity as risks
@@ -22,88 +18,15 @@ from trafficast.insights.periods import check_period
 from trafficast.models.fitted import Fitted
 from trafficast.models.forecast import Forecast
 from trafficast.numerics.arrays import Floats
-from trafficast.outputs import facts, workbook
+from trafficast.outputs import workbook
 from trafficast.outputs.charts import Chart
 from trafficast.outputs.files import Destination
 from trafficast.outputs.headings import readable
-from trafficast.outputs.report.backtest import backtest_facts, backtest_page
-from trafficast.outputs.report.findings import Findings
 from trafficast.outputs.report.forecast import ForecastView, forecast_facts, forecast_page
 from trafficast.outputs.report.outlook import has_peak_hours, usual_period
-from trafficast.outputs.report.page import Page, Section
-from trafficast.outputs.report.replay import Replay, end_to_end
-from trafficast.outputs.report.series import history_chart, usual_flow
-from trafficast.outputs.tables import is_workbook, write_table
+from trafficast.outputs.report.page import Page
 from trafficast.outputs.words import Words
 from trafficast.outputs.workbook import Sheet
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-class Result(ABC):
-    """A result that is, above all, a table."""
-
-    @abstractmethod
-    def to_polars(self) -> pl.DataFrame: ...
-
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        table = self.to_polars()
-        frame = pd.DataFrame({column.name: column.to_numpy() for column in table})
-        for name, dtype in table.schema.items():
-            if zone := getattr(dtype, "time_zone", None):
-                frame[name] = frame[name].dt.tz_localize("UTC").dt.tz_convert(zone)
-        return frame
-
-    def save(self, path: Destination, lang: str = "en") -> None:
-        """Write the table in the format that the name's ending says. A workbook has more sheets, in `lang`."""
-        if is_workbook(path):
-            workbook.write_workbook(self.sheets(lang), path)
-        else:
-            write_table(self.to_polars(), path)
-
-    def sheets(self, lang: str = "en") -> dict[str, Sheet]:
-        """A workbook's sheets by name: series by slot if the table has those, the table itself, and the settings."""
-        say, table, flows = Words(lang), self.to_polars(), getattr(self, "flows", None)
-        workbook.check_size(len(table))
-        long = {"unique_id", "ds", "y"} <= set(table.columns)
-        return {
-            **({say("By slot"): workbook.by_slot(table, "y", say)} if long else {}),
-            say("Table"): Sheet(table),
-            say("Settings"): workbook.settings(
-                facts.of_flows(flows, say) if flows else {}, flows.remarks if flows else (), say
-            ),
-        }
-
-    def page(self, lang: str = "en") -> Page:
-        """What `report` writes. A result with more to show than its table gives its own."""
-        return Page(type(self).__name__, [Section(Words(lang)("Table"), [self.to_polars()])], lang=lang)
-
-    def report(self, path: Destination, lang: str = "en") -> None:
-        """Write one self-contained HTML page, in English (`en`) or Chinese (`zh`)."""
-        self.page(lang).save(path)
-
-    def plot(self, series: str | None = None, lang: str = "en") -> Chart:
-        """A chart of one series, by default the largest. A notebook shows it, and `.save("chart.svg")` writes it."""
-        flows = getattr(self, "flows", None)
-        if flows is None:
-            raise InputError(f"{type(self).__name__} has no series to plot. `.to_polars()` gives its table.")
-        return history_chart(flows, _column(flows, series), Words(lang))
-
-    def _repr_html_(self) -> str:
-        return self.page().brief(self.to_polars())
-
-    def __repr__(self) -> str:
-        return repr(self.to_polars())
-
-    def _once(self, key: object, compute: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-        """A table that terminal, workbook and page all show is computed for the first of them."""
-        tables: dict[object, pl.DataFrame] = vars(self).setdefault("_tables", {})
-        if key not in tables:
-            tables[key] = compute()
-        return tables[key].clone()
 
 
 @dataclass(frozen=True, repr=False)
@@ -184,10 +107,10 @@ class Outlook(Result):
         remarks = (*self.flows.remarks, *self.remarks)
         return sheets | {say("Settings"): workbook.settings(forecast_facts(self, say), remarks, say)}
 
-    def page(self, lang: str = "en", trial: "Trial | None" = None) -> Page:
+    def page(self, lang: str = "en", trial: Trial | None = None) -> Page:
         return forecast_page(self, diagnose(self.flows), lang, trial)
 
-    def report(self, path: Destination, lang: str = "en", trial: "Trial | None" = None) -> None:
+    def report(self, path: Destination, lang: str = "en", trial: Trial | None = None) -> None:
         """Write one self-contained HTML page, in `en` or `zh`. A backtest given as `trial` joins it."""
         self.page(lang, trial).save(path)
 
@@ -210,65 +133,6 @@ class Outlook(Result):
         return table.select(pl.exclude("note"), *risks.risk(self.forecast, self._capacity, self.flows), "note")
 
 
-@dataclass(frozen=True, repr=False)
-class Trial(Result):
-    """Forecasts beside what happened."""
-
-    flows: Flows
-    table: pl.DataFrame
-    level: float = 80
-    runs: tuple[Run, ...] = ()
-    remarks: tuple[str, ...] = ()
-
-    @cached_property
-    def cells(self) -> pl.DataFrame:
-        """The rows that are scored."""
-        return scored_cells(self.table, self.flows)
-
-    def to_polars(self) -> pl.DataFrame:
-        return self.table
-
-    def scores(self, by: str | Sequence[str] = ()) -> pl.DataFrame:
-        """Errors for each model: overall, or by `series`, `step`, `day_type`, `peak`, `hour` or `origin`."""
-        names = (by,) if isinstance(by, str) else tuple(by)
-        return self._once(names, lambda: metrics.scores(self.cells, names, self.level))
-
-    def compare(self) -> pl.DataFrame:
-        """The best model's lead over each other one, and whether it is more than noise."""
-        return self._once("compare", lambda: significance.compare(self.cells))
-
-    def sheets(self, lang: str = "en") -> dict[str, Sheet]:
-        say = Words(lang)
-        workbook.check_size(len(self.table))
-        return {
-            **({say("By slot"): workbook.by_slot(end_to_end(self._best), "forecast", say)} if len(self.cells) else {}),
-            say("Table"): Sheet(self.table),
-            say("Scores"): Sheet(readable(self.scores(), say)),
-            say("Scores by series"): Sheet(readable(self.scores("series"), say)),
-            say("Settings"): workbook.settings(backtest_facts(self, say), (*self.flows.remarks, *self.remarks), say),
-        }
-
-    def page(self, lang: str = "en") -> Page:
-        return backtest_page(self, diagnose(self.flows), lang)
-
-    def plot(self, series: str | None = None, lang: str = "en") -> Chart:
-        """The best model's latest forecasts over what happened, for one series: by default the largest."""
-        if not len(self.cells):
-            return super().plot(series, lang)
-        at = _column(self.flows, series)
-        return Replay(self._best, self.flows, self.level, Words(lang)).chart(at, self.flows.ids[at])
-
-    def _repr_html_(self) -> str:
-        return self.page().brief(self.scores(), self.plot())
-
-    def __repr__(self) -> str:
-        return repr(self.scores())
-
-    @property
-    def _best(self) -> pl.DataFrame:
-        return self.cells.filter(model=Findings(self, Words()).best["model"])
-
-
 def check_outlook(flows: Flows, by: str | None, groups: Any, capacity: Any = None, peaks: bool = False) -> None:
     """Refuse, without a forecast, what could not be asked of one from these flows."""
     if capacity is not None:
@@ -277,7 +141,3 @@ def check_outlook(flows: Flows, by: str | None, groups: Any, capacity: Any = Non
         raise InputError(f"Counts every {flows.step} have no peak hour. Leave --peaks-out out.")
     check_period(by or "slot", flows.step)
     groupings(groups, flows.ids)
-
-
-def _column(flows: Flows, series: str | None) -> int:
-    return int(np.argmax(usual_flow(flows))) if series is None else flows.column(series)
