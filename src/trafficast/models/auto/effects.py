@@ -1,5 +1,7 @@
 """What is known ahead about each slot, as regressors: the calendar of a week or month, and covariates."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from trafficast.flows.calendar import SATURDAY
@@ -9,7 +11,7 @@ from trafficast.numerics import gaps
 from trafficast.numerics.arrays import Floats, Times
 from trafficast.numerics.regression import pooled_median_regression
 
-_AROUND = ((-15, 0), (0, 7), (7, 25))  # days before, of and after a moving holiday: the Spring Festival's travel rush
+_AROUND = (-15, -7, 0, 5, 15, 25)  # days from a moving holiday: the phases of the Spring Festival's travel rush
 _MARGIN = 30
 
 
@@ -70,15 +72,16 @@ def moving_holiday(history: Flows) -> str | None:
 
 
 def calendar_regressors(history: Flows, rows: int, holiday: str | None) -> tuple[Floats, Floats]:
-    """The log length of each slot; and time x regressor: its shares of workdays, Saturdays and a moving holiday."""
+    """The log length of each slot; and time x regressor: shares of weekdays, days off and a moving holiday."""
     bounds = history.grid.wall(np.arange(rows + 1)).astype("datetime64[D]")
     places = (bounds - bounds[0]).astype(int) + _MARGIN
     days = history.calendar.days(bounds[0] - _MARGIN, int(places[-1]) + _MARGIN)
-    marks = [days.workday, ~days.workday & ~days.holiday & (days.weekday == SATURDAY)]
+    weekday = days.weekday < SATURDAY
+    marks = [weekday, days.weekday == SATURDAY, days.workday.astype(int) - weekday]
     if holiday:
         firsts = (_firsts(days.dates[days.names == holiday]) - days.dates[0]).astype(int)
         since = np.arange(len(days.dates))[:, None] - firsts
-        marks += [((since >= first) & (since < end)).any(1) for first, end in _AROUND]
+        marks += [((since >= first) & (since < end)).any(1) for first, end in pairwise(_AROUND)]
     lengths = np.maximum(np.diff(places), 1)
     shares = np.diff(gaps.running_total(np.column_stack(marks))[places], axis=0) / lengths[:, None]
     return np.log(lengths * DAY / history.step.mean_seconds) * history.additive, shares

@@ -19,7 +19,7 @@ from trafficast.numerics.regression import pooled_ridge
 _PRIOR = {
     "latest value": 0.35, "half year's level": 0.15, "year's level": 0.1, "two years' level": 0.0,
     "recent growth": 0.15, "lasting growth": 0.45, "last year's irregularity": 0.15,
-    "drifting season": 0.2, "long-run season": 0.1,
+    "drifting season": 0.2, "long-run season": 0.1, "network's season": 0.0,
 }  # fmt: skip
 _DAMPING = 0.8  # a year
 _YEARS = 7
@@ -93,14 +93,14 @@ def _effects(logs: Floats, regressors: Floats, period: int) -> Floats:
     target, inputs = changes(logs).T, changes(regressors).T
     effects: Floats = np.zeros(inputs.shape[:2])
     rows = target.shape[1]
-    recency = np.exp((np.arange(rows) - rows) / (6 * max(period, 4)))
+    recency = np.exp((np.arange(rows) - rows) / (10 * max(period, 4)))
     for _ in range(4 if rows >= 3 else 0):
         error = np.abs(target - (effects[:, None] @ inputs)[:, 0])
         noise = gaps.zero_filled(gaps.median(error, 1))[:, None] + 1e-6
         calm = np.median(noise) / np.maximum(noise, np.median(noise))
         root = gaps.zero_filled(np.sqrt(recency * calm / np.maximum(error / noise, 1)))[:, None]
         goal = gaps.zero_filled(target)[:, None] * root
-        effects = pooled_ridge(inputs * root, goal, np.array([0, rows]), pooling=20, ridge=10)[-1, ..., 0]
+        effects = pooled_ridge(inputs * root, goal, np.array([0, rows]), pooling=20, ridge=5)[-1, ..., 0]
     return effects
 
 
@@ -113,11 +113,16 @@ def _views(logs: Floats, origins: Ints, steps: Ints, period: int) -> Views:
     latest[last < 0] = np.nan
     level = behind[:quarter].mean(0)
 
+    def typical(values: Floats) -> Floats:
+        """The median over the series in service."""
+        return gaps.median(np.where(parts.seen[:quarter].any(0), values, np.nan), -1)[..., None]
+
     yearly = np.where(parts.seen[year:], behind[:-year] - behind[year:], np.nan)
     young = -behind[-1] * year / (parts.seen.sum(0) + 1) * (period == 1)  # before a full year can be compared
     recent, lasting = (
         np.where(np.isnan(g), young, g) for g in (gaps.mean(yearly[:quarter]), gaps.median(yearly[: 4 * year]))
     )
+    recent, lasting = (own + 0.4 * gaps.zero_filled(typical(own) - own) for own in (recent, lasting))
     years_ahead = (steps + (quarter + 1) / 2)[:, None, None] / period
     damped = (1 - _DAMPING**years_ahead) / (1 - _DAMPING) * period / year
 
@@ -132,6 +137,7 @@ def _views(logs: Floats, origins: Ints, steps: Ints, period: int) -> Views:
     around = np.stack([behind[max(at - quarter, 0) : at + quarter + 1].mean(0) for at in then])
     views = [-level, averaged(2 * quarter), averaged(year), averaged(2 * year), recent * damped, lasting * damped]
     views += [(behind[then] - around) * (period > 1), seasonal(parts.drift), seasonal(parts.long_run)]
+    views.append(seasonal(gaps.zero_filled(typical(parts.season) - parts.season)))
     base = latest + level + parts.season.cumsum(0)[phase]
     by_origin = [np.broadcast_to(view, base.shape).swapaxes(0, 1) for view in (base, *views)]
     return Views.of(by_origin[0], by_origin[1:], parts.noise[:, None], steps)

@@ -22,7 +22,7 @@ class Scene:
         self.likeness = Likeness(self.clock.days)
         shares = np.empty(history.values.shape, np.float32)
         np.divide(history.values, state["scale"], out=shares)  # rounded after dividing, so the unit leaves no trace
-        self.values = shares.T.copy()
+        self.values: Floats = shares.T.copy()
         self.unit = np.broadcast_to((state["scale"] * state["alive"])[:, None], (len(history.ids), len(self.clock.day)))
         if state["covariates"]:  # taken out first, or a wet week would pass for a shift of level
             factor = covariate_factor(history, len(self.clock.day), state["covariates"], state["effects"]).T
