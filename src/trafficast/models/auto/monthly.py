@@ -113,16 +113,11 @@ def _views(logs: Floats, origins: Ints, steps: Ints, period: int) -> Views:
     latest[last < 0] = np.nan
     level = behind[:quarter].mean(0)
 
-    def typical(values: Floats) -> Floats:
-        """The median over the series in service."""
-        return gaps.median(np.where(parts.seen[:quarter].any(0), values, np.nan), -1)[..., None]
-
     yearly = np.where(parts.seen[year:], behind[:-year] - behind[year:], np.nan)
     young = -behind[-1] * year / (parts.seen.sum(0) + 1) * (period == 1)  # before a full year can be compared
     recent, lasting = (
         np.where(np.isnan(g), young, g) for g in (gaps.mean(yearly[:quarter]), gaps.median(yearly[: 4 * year]))
     )
-    recent, lasting = (own + 0.4 * gaps.zero_filled(typical(own) - own) for own in (recent, lasting))
     years_ahead = (steps + (quarter + 1) / 2)[:, None, None] / period
     damped = (1 - _DAMPING**years_ahead) / (1 - _DAMPING) * period / year
 
@@ -137,7 +132,8 @@ def _views(logs: Floats, origins: Ints, steps: Ints, period: int) -> Views:
     around = np.stack([behind[max(at - quarter, 0) : at + quarter + 1].mean(0) for at in then])
     views = [-level, averaged(2 * quarter), averaged(year), averaged(2 * year), recent * damped, lasting * damped]
     views += [(behind[then] - around) * (period > 1), seasonal(parts.drift), seasonal(parts.long_run)]
-    views.append(seasonal(gaps.zero_filled(typical(parts.season) - parts.season)))
+    network = gaps.median(np.where(parts.seen[:quarter].any(0), parts.season, np.nan), -1)[..., None]
+    views.append(seasonal(gaps.zero_filled(network - parts.season)))
     base = latest + level + parts.season.cumsum(0)[phase]
     by_origin = [np.broadcast_to(view, base.shape).swapaxes(0, 1) for view in (base, *views)]
     return Views.of(by_origin[0], by_origin[1:], parts.noise[:, None], steps)

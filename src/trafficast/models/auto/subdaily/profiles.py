@@ -181,11 +181,11 @@ class References:
         days = np.flatnonzero(analogues.any(0))
         if not len(days):
             return 0.0
-        if new := [day for day in days if day not in self._own_profiles]:
+        if new := [day for day in days.tolist() if day not in self._own_profiles]:
             fresh = np.array(new)
             found = self._levelled(self._likeness.same_type(fresh, self._age(fresh, 0)), self._level_before(fresh))[0]
             self._own_profiles.update(zip(new, found.swapaxes(0, 1), strict=True))
-        expected = np.stack([self._own_profiles[day] for day in days], 1)
+        expected = np.stack([self._own_profiles[day] for day in days.tolist()], 1)
         surprise, analogues = self._values[:, days] - expected, analogues[:, days]
         seen = ~np.isnan(surprise)
         excess, usual = analogues @ gaps.zero_filled(surprise), analogues @ np.where(seen, expected + 0.05, 0)
