@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from trafficast.errors import InputError
@@ -28,6 +28,7 @@ def parsed(texts, **options):
 
 
 @given(st.lists(MOMENTS, min_size=1, max_size=5), st.sampled_from(DATES), st.sampled_from(CLOCKS))
+@example([datetime(2024, 1, 31, 8, 15)], "{t:%d-%b-%y}", " {t:%H%M}")
 def test_stamps_come_back(moments, day, clock):
     assert parsed([(day + clock).format(t=t) for t in moments]) == moments
     assert parsed([day.format(t=t) for t in moments]) == [t.replace(hour=0, minute=0) for t in moments]

@@ -181,8 +181,8 @@ def _until_changed(values: Floats, rows: Ints, series: Ints) -> tuple[Ints, Ints
     marked = np.zeros(own.shape, bool)
     marked[rows, which] = True
     changed = np.diff(gaps.carried_forward(own), axis=0, prepend=np.nan) != 0
-    rows, which = cells_of((gaps.last_true(marked) >= gaps.last_true(changed)) & ~np.isnan(own))
-    return rows, some[which]
+    at, column = cells_of((gaps.last_true(marked) >= gaps.last_true(changed)) & ~np.isnan(own))
+    return at, some[column]
 
 
 def _ceiling(values: Floats, per_day: int, many: Floats) -> Floats:

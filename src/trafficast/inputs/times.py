@@ -18,6 +18,7 @@ Key = TypeVar("Key")
 Ordered = tuple[pl.Series, Order | None]
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(Z?)")
 _COMPACT = r"^((?:19|20)\d\d[01]\d[0-3]\d)([0-2]\d)(\d\d)?(\d\d)?$"
+_WITH_YEAR = r"\d{4}|\d\D+\d+\D+\d|\d\W*[a-z]{3,}\W*\d"  # 2024-01-31, 31/01/24 or 31-jan-24
 _EXCEL_1970 = 25_569  # days
 _USUAL_ZONES = (
     "Europe/London", "Europe/Paris", "Europe/Athens", "America/New_York", "America/Chicago", "America/Denver",
@@ -115,7 +116,7 @@ def _spelled(cells: pl.Series, clocks: pl.Series | None, order: Order | None, re
     days, *parts = text.str.extract_groups(STAMP).struct.unnest().get_columns()
     try:
         own = parts[0].fill_null(parts[1] + parts[2].fill_null(""))
-        year = parts[1].str.len_chars().eq(4) & ~text.str.contains(r"\d{4}.*[t ]\d{4}")  # as in 31 jan 2024
+        year = parts[1].str.len_chars().eq(4) & ~days.str.contains(_WITH_YEAR)  # as in 31 jan 2024
         days, own = text.zip_with(year.fill_null(False), days), own.set(year.fill_null(False), None)
         since, offset = seconds_of_day(own if clocks is None else clocks)
     except CellError as error:
