@@ -34,7 +34,31 @@ def test_a_day_may_start_at_an_hour_given_as_a_number():
     assert [tc.read(road(2), day_start=hour).calendar.day_start for hour in (0, 4)] == [0, 4 * 3600]
 
 
-@pytest.mark.parametrize(("option", "message"), [({"every": 15}, "span of time"), ({"seed": 0.5}, "whole number")])
-def test_a_number_of_the_wrong_kind_gets_a_message(option, message):
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ({"every": 15}, "span of time"),
+        ({"seed": 0.5}, "whole number"),
+        ({"level": "80"}, "percentage"),
+        ({"model": ["auto"]}, "Unknown model"),
+    ],
+)
+def test_a_value_of_the_wrong_kind_gets_a_message(option, message):
     with pytest.raises(tc.InputError, match=message):
         tc.forecast(road(2), 1, **option)
+
+
+@pytest.mark.parametrize("option", [{"timezone": "Europe/London"}, {"value": "s0"}, {"year_to_date": True}])
+def test_an_option_that_comes_too_late_is_refused_and_not_ignored(option):
+    with pytest.raises(tc.InputError, match="read already"):
+        tc.read(tc.read(road(2)), **option)
+
+
+def test_an_option_that_was_applied_may_be_given_again():
+    flows = tc.read(road(2), timezone="Europe/London")
+    assert tc.read(flows, timezone="Europe/London").grid == flows.grid
+
+
+def test_flows_without_rows_get_a_message():
+    with pytest.raises(tc.InputError, match="no slots"):
+        tc.check(tc.read(road(2)).before("2000"))

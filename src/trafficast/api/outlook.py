@@ -14,7 +14,7 @@ from trafficast.flows.health import diagnose
 from trafficast.insights import capacity as risks
 from trafficast.insights import totals as sums
 from trafficast.insights.groups import groupings
-from trafficast.insights.periods import check_period
+from trafficast.insights.periods import check_period, has_peak_hours, usual_period
 from trafficast.models.fitted import Fitted
 from trafficast.models.forecast import Forecast
 from trafficast.numerics.arrays import Floats
@@ -23,7 +23,6 @@ from trafficast.outputs.charts import Chart
 from trafficast.outputs.files import Destination
 from trafficast.outputs.headings import readable
 from trafficast.outputs.report.forecast import ForecastView, forecast_facts, forecast_page
-from trafficast.outputs.report.outlook import has_peak_hours, usual_period
 from trafficast.outputs.report.page import Page
 from trafficast.outputs.words import Words
 from trafficast.outputs.workbook import Sheet

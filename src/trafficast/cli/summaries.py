@@ -9,8 +9,9 @@ from trafficast.api.records import Counts
 from trafficast.api.trial import Trial
 from trafficast.flows.health import FINDINGS, gravest_first
 from trafficast.inputs.options import names_in
+from trafficast.insights.capacity import ranked_windows
 from trafficast.insights.groups import SERIES
-from trafficast.outputs.report.outlook import has_peak_hours, ranked_windows
+from trafficast.insights.periods import has_peak_hours
 
 _FEW_ROWS = 24
 

@@ -14,7 +14,7 @@ _PEAK_HOURS = 4
 
 def with_actuals(table: pl.DataFrame, flows: Flows) -> pl.DataFrame:
     """A forecast table with the column `y`: null where nothing was recorded."""
-    rows, columns = flows.grid.rows(table["ds"]), _columns(table, flows)
+    rows, columns = flows.grid.rows(table["ds"]), flows.columns(table["unique_id"])
     inside = (rows >= 0) & (rows < len(flows))
     actual = np.where(inside, flows.values[np.where(inside, rows, 0), columns], np.nan)
     return table.with_columns(pl.Series("y", actual, nan_to_null=True))
@@ -30,7 +30,7 @@ def scored_cells(table: pl.DataFrame, flows: Flows) -> pl.DataFrame:
     if (models := table["model"].n_unique()) > 1:
         cells = cells.filter(pl.len().over("unique_id", "origin", "ds") == models)
     rows, origins = flows.grid.rows(cells["ds"]), flows.grid.rows(cells["origin"])
-    columns, steps = _columns(cells, flows), rows - origins
+    columns, steps = flows.columns(cells["unique_id"]), rows - origins
     starts, which = np.unique(np.maximum(origins, 0), return_inverse=True)
     naive = np.array([])
     if len(cells):
@@ -47,10 +47,6 @@ def scored_cells(table: pl.DataFrame, flows: Flows) -> pl.DataFrame:
         naive=pl.Series(naive, nan_to_null=True),
         scale=pl.Series(_naive_error(past)[columns], nan_to_null=True),
     )
-
-
-def _columns(table: pl.DataFrame, flows: Flows) -> Ints:
-    return table["unique_id"].cast(pl.Enum(flows.ids)).to_physical().to_numpy()
 
 
 def _peak_hours(values: Floats, hours: Ints) -> Mask:

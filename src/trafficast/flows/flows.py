@@ -69,6 +69,10 @@ class Flows:
             raise unknown("series", series, self.ids)
         return self.ids.index(series)
 
+    def columns(self, ids: pl.Series) -> Ints:
+        """The position of each of many ids, all of which must be here."""
+        return ids.cast(pl.Enum(self.ids)).to_physical().to_numpy()
+
     def select(self, ids: Sequence[str]) -> "Flows":
         """These series, in this order. One that is absent here is all missing."""
         if tuple(ids) == self.ids:

@@ -52,6 +52,7 @@ def read_flows(source: Any, reading: Reading, usual_step: Step | None = None) ->
 def _as_given(source: Any, reading: Reading, usual_step: Step | None) -> tuple[Flows, str | None, list[str]]:
     """The flows at their own step, how such values usually combine over time, and the flags that their stamps imply."""
     if isinstance(source, Flows):
+        _check_given_again(source, reading)
         return source, "sum" if source.additive else None, []
     parts = expand(source)
     if any(isinstance(part, Path) and part.suffix.lower() == ".npz" for part in parts):
@@ -64,6 +65,15 @@ def _as_given(source: Any, reading: Reading, usual_step: Step | None) -> tuple[F
     recorded = np.flatnonzero(~np.isnan(flows.values).all(1))
     inferred = ([f"{ORDERS[cells.order]}_first"] if cells.order else []) + ["slot_ends"] * cells.slot_ends
     return flows.before(int(recorded[-1]) + 1).since(int(recorded[0])), cells.aggregate, inferred
+
+
+def _check_given_again(flows: Flows, reading: Reading) -> None:
+    """Refuse flows that hold nothing, and options that would have changed them but come too late."""
+    if not flows.values.size:
+        raise InputError("These flows hold no slots or no series. Check what was given to `before` or `select`.")
+    for name in ("time", "value", "covariates", "year_to_date", "timezone"):
+        if (given := getattr(reading, name)) and given != flows.reading.get(name) and given != flows.grid.zone:
+            raise InputError(f"These flows are read already, so {name} cannot apply. Give it to `read` or `count`.")
 
 
 def _in_one_order(parts: list[Any], reading: Reading) -> Cells:

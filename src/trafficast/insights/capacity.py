@@ -91,3 +91,10 @@ def windows(forecast: Forecast, capacity: Any, flows: Flows | None = None) -> pl
         }
         tables.append(pl.DataFrame(columns))
     return pl.concat(tables).sort("state", "unique_id", maintain_order=True)
+
+
+def ranked_windows(windows: pl.DataFrame) -> pl.DataFrame:
+    """Those at risk, likeliest first; then the safe ones in time order, those of series that are always safe last."""
+    risky, safe = windows.filter(state="at risk"), windows.filter(state="safe")
+    untroubled = ~pl.col("unique_id").is_in(risky["unique_id"].implode())
+    return pl.concat([risky.sort("p_window", "peak", descending=True), safe.sort(untroubled, maintain_order=True)])

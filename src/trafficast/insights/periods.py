@@ -57,6 +57,19 @@ class Periods:
         return total
 
 
+def usual_period(step: Step) -> str:
+    """The period whose total people ask for first."""
+    if step.months:
+        return "slot" if 12 % step.months else "year"
+    if DAY % step.seconds:
+        return "slot"
+    return "day" if step.seconds < DAY else "week"
+
+
+def has_peak_hours(step: Step) -> bool:
+    return usual_period(step) == "day"
+
+
 def check_period(by: str, step: Step) -> None:
     """Refuse a period that is not made of whole slots."""
     if by not in PERIODS:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from numbers import Real
 
 import numpy as np
 import polars as pl
@@ -132,5 +133,5 @@ class Forecast:
 
 
 def check_level(level: float) -> None:
-    if not 1 <= level <= 99.9:
-        raise InputError(f"The level is a percentage from 1 to 99.9, such as 80 or 95, not {level:g}.")
+    if not (isinstance(level, Real) and 1 <= float(level) <= 99.9):
+        raise InputError(f"The level is a percentage from 1 to 99.9, such as 80 or 95, not {level}.")

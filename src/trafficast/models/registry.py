@@ -64,7 +64,7 @@ def model(name: str, /, **settings: Any) -> Model:
 
 def build(models: Sequence[str | Model], settings: Mapping[str, Any] | None = None) -> list[Model]:
     """Models from names. A setting goes to each model that has it; `elman.hidden` goes to `elman` alone."""
-    classes = [model_class(entry) if isinstance(entry, str) else type(entry) for entry in models]
+    classes = [type(entry) if isinstance(entry, Model) else model_class(str(entry)) for entry in models]
     valid = [key for kind in classes for name in settings_of(kind) for key in (name, f"{kind.name}.{name}")]
     given = {_spelled(key): value for key, value in (settings or {}).items()}
     for key in given:

@@ -110,9 +110,8 @@ class _Watch:
     def counted(self) -> CountedVessels:
         feed, slots = self.feed, self.slots
         if not self.heard:
-            reasons = listed(f"{reason}: {count:,}" for reason, count in feed.dropped.items())
             raise InputError(
-                f"No vessel has a position ({reasons or 'there are none'}). Check --lon, --lat and --time."
+                f"No vessel has a position ({feed.losses or 'there are none'}). Check --lon, --lat and --time."
             )
         first, rows = feed.span(slots)
         names = pl.Series("vessel", list(self.fleet.numbers), pl.String)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from trafficast.errors import InputError
+from trafficast.errors import InputError, listed
 from trafficast.flows.calendar import SATURDAY, Calendar
 from trafficast.flows.clock import Clock
 from trafficast.flows.flows import Flows
@@ -69,6 +69,16 @@ class Feed:
     def drop(self, reason: str, rows: Mask | int) -> None:
         if count := rows if isinstance(rows, int) else int(np.count_nonzero(rows)):
             self.dropped[reason] += count
+
+    def discard(self, reason: str, rows: Mask | None, kept: Mask) -> None:
+        """Take rows out of `kept`. Each is counted under the first reason that takes it."""
+        if rows is not None and rows.any():
+            self.drop(reason, rows & kept)
+            kept[rows] = False
+
+    @property
+    def losses(self) -> str:
+        return listed(f"{reason}: {count:,}" for reason, count in self.dropped.items())
 
     def span(self, slots: Slots) -> tuple[int, int]:
         """The first slot, and the number of slots up to the last record."""

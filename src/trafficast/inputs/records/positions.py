@@ -18,9 +18,9 @@ from trafficast.inputs.records.layouts import is_mmsi
 from trafficast.inputs.records.nmea import is_nmea, read_nmea
 from trafficast.inputs.records.reading import Counting, Records, parts_of, read_records
 from trafficast.inputs.sources import unpacked
-from trafficast.numerics.arrays import Floats, Ints, Mask
+from trafficast.numerics.arrays import Floats, Ints
 
-ROLES = {"time": True, "vessel": True, "lon": True, "lat": True, "ship_type": True}
+_ROLES = {"time": True, "vessel": True, "lon": True, "lat": True}
 
 # By the AIS ship type, NOAA's four-figure codes from before 2018, or a word.
 _CLASSES = {
@@ -69,14 +69,8 @@ class Fleet:
         ids, (lon, lat) = records.names["vessel"], (records.numbers[role] for role in ("lon", "lat"))
         names, kept = ids.values, records.timed()
 
-        def drop(reason: str, rows: Mask) -> None:
-            if rows.any():
-                feed.drop(reason, rows & kept)
-                kept[rows] = False
-
         def drop_matching(reason: str, cells: Coded, pattern: str) -> None:
-            if (rows := cells.where(cells.values.fill_null("").str.contains(pattern))) is not None:
-                drop(reason, rows)
+            feed.discard(reason, cells.where(cells.values.fill_null("").str.contains(pattern)), kept)
 
         if transmitter := records.names.get("transmitter"):
             drop_matching("shore station", transmitter, "(?i)base station")
@@ -87,7 +81,7 @@ class Fleet:
             drop_matching("not a vessel", Coded(names, ids.codes), _NOT_AFLOAT)
         drop_matching("no vessel id", Coded(names, ids.codes), "^$")
         on_globe = (lat >= -90) & (lat <= 90) & (lon >= -180) & (lon <= 180) & ((lon != 0) | (lat != 0))
-        drop("position not available", ~on_globe)
+        feed.discard("position not available", ~on_globe, kept)
 
         numbers = np.array([self.numbers.setdefault(name, len(self.numbers)) for name in names.fill_null("")], np.int32)
         vessel = numbers[ids.codes]
@@ -102,7 +96,7 @@ class Fleet:
 
 def read_positions(source: Any, counting: Counting, by_class: bool, fleet: Fleet, feed: Feed) -> Iterator[Positions]:
     """Each file's positions."""
-    roles = {role: True for role in ROLES if by_class or role != "ship_type"}
+    roles = _ROLES | ({"ship_type": True} if by_class else {})
     for part in parts_of(source):
         yield from map(partial(fleet.positions, feed=feed), _records(part, roles, counting, feed))
 

@@ -54,9 +54,8 @@ def count_taps(source: Any, counting: Counting, entry: Values = None, exit: Valu
             del records  # or it would live on while the next file is read
     tally = pl.concat(tallies)
     if tally.is_empty():
-        reasons = listed(f"{reason}: {count:,}" for reason, count in feed.dropped.items())
         raise InputError(
-            f"No tap can be counted ({reasons or 'there are no rows'}). Check --time, --station and --direction."
+            f"No tap can be counted ({feed.losses or 'there are no rows'}). Check --time, --station and --direction."
         )
 
     grain = Step(60 * feed.grain())
@@ -149,17 +148,12 @@ def _tally(records: Records, way: Ints, width: int, feed: Feed, ways: Counter[in
     """Taps by `time`, `station` and `way`."""
     stations, kept = records.names["station"], records.timed()
 
-    def drop(reason: str, rows: Mask | None) -> None:
-        if rows is not None and rows.any():
-            feed.drop(reason, rows & kept)
-            kept[rows] = False
-
     series = stations.codes * np.uint32(_OTHER + 1)
     series += way
-    drop("duplicate", _repeats(records, series))
-    drop("neither entry nor exit", way == _OTHER)
+    feed.discard("duplicate", _repeats(records, series), kept)
+    feed.discard("neither entry nor exit", way == _OTHER, kept)
     ways.update({at: int(np.count_nonzero(kept & (way == at))) for at in range(_OTHER)})
-    drop("no station", stations.where(stations.values.is_null()))
+    feed.discard("no station", stations.where(stations.values.is_null()), kept)
 
     bins, bin_of = np.unique(records.stamps // width, return_inverse=True)
     taps = zeros(len(bins), len(stations.values) * (_OTHER + 1))

@@ -19,7 +19,7 @@ _LOOK_AHEAD = 3
 Fix = tuple[float, float, float]
 
 
-def _helper(function: F) -> F:
+def _jitable(function: F) -> F:
     """Callable from kernels. It must stay in this file, so that Numba's cache notices a change."""
     return cast(F, register_jitable(function))
 
@@ -170,24 +170,24 @@ def heard_by_minute(fixes: Floats, link: Ints, first: int, minutes: int) -> Ints
     return heard
 
 
-@_helper
+@_jitable
 def _fix(fixes: Floats, at: int) -> Fix:
     return fixes[at, 0], fixes[at, 1], fixes[at, 2]
 
 
-@_helper
+@_jitable
 def _wrapped(degrees: float) -> float:
     return degrees - 360 * math.floor(degrees / 360 + 0.5)
 
 
-@_helper
+@_jitable
 def _reachable(a: Fix, b: Fix) -> bool:
     reach = ((_FASTEST * abs(b[0] - a[0]) + _SLACK) / DEGREE) ** 2
     east, north = _wrapped(b[1] - a[1]), b[2] - a[2]
     return bool(east**2 + north**2 <= reach or (east * math.cos(math.radians(a[2]))) ** 2 + north**2 <= reach)
 
 
-@_helper
+@_jitable
 def _is_jump(fixes: Floats, at: int, end: int, before: Fix) -> bool:
     """Whether a fix that does not follow the one `before` is wrong, rather than the start of a new track."""
     fix = seen = _fix(fixes, at)
@@ -207,13 +207,13 @@ def _is_jump(fixes: Floats, at: int, end: int, before: Fix) -> bool:
     return (returning > 0 or agreeing == 0) if astray else (later > 1 and agreeing == 0)
 
 
-@_helper
+@_jitable
 def _left(ax: float, ay: float, bx: float, by: float, x: float, y: float) -> float:
     """Positive if the point is to the left of the line from a to b."""
     return (bx - ax) * (y - ay) - (by - ay) * (x - ax)
 
 
-@_helper
+@_jitable
 def _side(line: Floats, x: float, y: float, band: float) -> float:
     """1 to the left of the nearest leg, -1 to its right, and 0 inside the dead band."""
     nearest, side = np.inf, 0.0

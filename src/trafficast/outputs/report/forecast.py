@@ -7,6 +7,7 @@ import numpy as np
 
 from trafficast.flows.health import Health
 from trafficast.flows.step import DAY
+from trafficast.insights.periods import has_peak_hours
 from trafficast.models.forecast import Note
 from trafficast.numerics.arrays import Floats
 from trafficast.outputs import charts, facts
@@ -16,7 +17,7 @@ from trafficast.outputs.report import opening, sections, series
 from trafficast.outputs.report.backtest import BacktestView
 from trafficast.outputs.report.findings import Backtested
 from trafficast.outputs.report.forecast_tables import ForecastTables
-from trafficast.outputs.report.outlook import Forecasted, Gist, has_peak_hours
+from trafficast.outputs.report.outlook import Forecasted, Gist
 from trafficast.outputs.report.page import Block, Entry, Page, Section
 from trafficast.outputs.words import Words, number
 

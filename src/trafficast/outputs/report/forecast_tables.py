@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from trafficast.insights.capacity import AT_RISK, SAFE
+from trafficast.insights.capacity import AT_RISK, SAFE, ranked_windows
 from trafficast.insights.groups import SERIES
+from trafficast.insights.periods import has_peak_hours
 from trafficast.numerics import gaps
 from trafficast.outputs.headings import readable
 from trafficast.outputs.report.opening import chance, clock_span
-from trafficast.outputs.report.outlook import Gist, has_peak_hours, ranked_windows
+from trafficast.outputs.report.outlook import Gist
 from trafficast.outputs.report.page import Block, Table
 
 _LARGEST, _MOST_ROWS, _MOST_WINDOWS = 10, 400, 60

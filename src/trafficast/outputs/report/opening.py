@@ -7,11 +7,13 @@ import polars as pl
 
 from trafficast.flows.calendar import WORKDAY_WORD
 from trafficast.flows.health import Health
+from trafficast.insights.capacity import ranked_windows
+from trafficast.insights.periods import has_peak_hours
 from trafficast.models.forecast import Note
 from trafficast.numerics import gaps
 from trafficast.outputs.headings import notes, omissions
 from trafficast.outputs.report import sections
-from trafficast.outputs.report.outlook import Gist, has_peak_hours, ranked_windows
+from trafficast.outputs.report.outlook import Gist
 from trafficast.outputs.report.page import Answer, Figure
 from trafficast.outputs.report.series import usual_flow
 

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from trafficast.flows.flows import Flows
-from trafficast.flows.step import DAY, HOUR, Step
+from trafficast.flows.step import HOUR, Step
 from trafficast.insights.groups import SERIES
-from trafficast.insights.periods import PERIODS
+from trafficast.insights.periods import PERIODS, usual_period
 from trafficast.models.fitted import Fitted
 from trafficast.models.forecast import Forecast, Note
 from trafficast.numerics import gaps
@@ -39,26 +39,6 @@ class Forecasted(Protocol):
     def totals(self, by: str | None = None) -> pl.DataFrame: ...
     def peaks(self) -> pl.DataFrame: ...
     def windows(self) -> pl.DataFrame: ...
-
-
-def usual_period(step: Step) -> str:
-    """The period whose total people ask for first."""
-    if step.months:
-        return "slot" if 12 % step.months else "year"
-    if DAY % step.seconds:
-        return "slot"
-    return "day" if step.seconds < DAY else "week"
-
-
-def has_peak_hours(step: Step) -> bool:
-    return usual_period(step) == "day"
-
-
-def ranked_windows(windows: pl.DataFrame) -> pl.DataFrame:
-    """Those at risk, likeliest first; then the safe ones in time order, those of series that are always safe last."""
-    risky, safe = windows.filter(state="at risk"), windows.filter(state="safe")
-    untroubled = ~pl.col("unique_id").is_in(risky["unique_id"].implode())
-    return pl.concat([risky.sort("p_window", "peak", descending=True), safe.sort(untroubled, maintain_order=True)])
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,6 @@ class Replay:
             name for name in (f"lo_{self.level:g}", f"hi_{self.level:g}") if name in cells and cells[name].count()
         ]
         forecasts = np.full((blocks.size, len(self.flows.ids), 1 + len(bounds)), np.nan)
-        columns = cells["unique_id"].cast(pl.Enum(self.flows.ids)).to_physical().to_numpy()
+        columns = self.flows.columns(cells["unique_id"])
         forecasts[grid.rows(cells["ds"]) - blocks[0, 0], columns] = cells.select("forecast", *bounds).to_numpy()
         return forecasts
