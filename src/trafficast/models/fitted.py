@@ -6,9 +6,9 @@ import numpy as np
 
 from trafficast.errors import InputError
 from trafficast.flows.flows import Flows
+from trafficast.flows.lifetime import long_silence
 from trafficast.flows.screen import Fault, Screen, Verdicts, without_faults
-from trafficast.flows.service import Service, day_start
-from trafficast.flows.step import DAY
+from trafficast.flows.service import Service, on_service_days
 from trafficast.models import fallback
 from trafficast.models.calibration import Calibration
 from trafficast.models.forecast import Forecast, Note
@@ -49,7 +49,7 @@ class Fitted:
                 "Give a longer history, or another column with --value."
             )
         history = history.select([history.ids[at] for at in np.flatnonzero(recorded)])
-        history = replace(history, calendar=replace(history.calendar, day_start=day_start(history)))
+        history = on_service_days(history)
         screen = Screen.learn(history)
         verdicts = screen.verdicts(history)
         clean = _cleaned(history, verdicts)
@@ -136,7 +136,7 @@ class Fitted:
             Note.BEHIND: (((silence > 0) & expected) | (latest > 0))[:, None],
             Note.FALLBACK: failed,
             Note.NEW: ~known,
-            Note.RETIRED: (silence >= max(past.step.covering(14 * DAY), 6))[:, None],
+            Note.RETIRED: (silence >= long_silence(past.step))[:, None],
             Note.STOPPED: ((latest == Fault.STOPPED) | _always_zero(past, origins, last))[:, None],
             Note.UNRECORDED: unrecorded[:, 1:],
             Note.NO_DATA: np.isnan(cells[0]),

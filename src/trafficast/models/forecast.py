@@ -35,8 +35,8 @@ class Note(IntEnum):
 NOTE_TEXT = {
     Note.NONE: None,
     Note.BEHIND: "latest counts missing or faulty: forecast from earlier ones",
-    Note.FALLBACK: "fallback: seasonal-naive, as the model could not forecast this series",
-    Note.NEW: "fallback: seasonal-naive, as the series is newer than the fit",
+    Note.FALLBACK: "fallback: the model could not forecast this series",
+    Note.NEW: "fallback: the series is newer than the fit",
     Note.RETIRED: "not in service: no recent counts; the forecast holds only if it resumes",
     Note.STOPPED: "stopped: counts have stayed at zero (a closure or a dead sensor)",
     Note.UNRECORDED: "no forecast: this slot was never recorded",

@@ -10,6 +10,8 @@ from trafficast.numerics.arrays import Floats, Mask
 _RECENT_YEARS = 3
 _FADING = 0.7  # a year
 _JUMP = 8.0  # times the noise
+_LARGE = 0.4  # a change of the log that is a jump at far less
+_MOST_GROWTH = 0.25  # of the log, in a year
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,6 @@ class Decomposition:
     @classmethod
     def of(cls, window: Floats, period: int) -> "Decomposition":
         """`window` holds logs: whole cycles, and one slot before them."""
-        window = _without_part_slots(window)
         cycles, year = (len(window) - 1) // period, max(period, 4)
 
         def adjusted(season: Floats) -> Floats:
@@ -56,23 +57,24 @@ class Decomposition:
 
         # A jump is a new level or an outlier: it is no growth, and it does not set the past apart from today.
         irregular = moves(season)
-        steady = np.where(np.abs(irregular) <= _JUMP * noise + 0.03, irregular, 0).reshape(window[1:].shape)
+        steady = np.where(
+            np.abs(irregular) <= np.minimum(_JUMP * noise + 0.03, np.maximum(_LARGE, 3 * noise)), irregular, 0
+        ).reshape(window[1:].shape)
         behind = -gaps.running_total(steady[::-1])
         latest = gaps.carried_forward(adjusted(season))[-1]
         return cls(season, drift, _centred(gaps.median(irregular)), latest, behind, ~np.isnan(window[::-1]), noise)
 
 
 def _centred(changes: Floats) -> Floats:
-    """Seasonal changes add up to nothing over a cycle. With any unknown, there is no season."""
+    """Seasonal changes add up to nothing over a cycle. With any unknown, there is no season.
+
+    What they add up to is growth, spread over all slots; but more than growth could be is a jump, in one slot.
+    """
+    total = changes.sum(0)
+    largest = np.arange(len(changes))[:, None, None] == (changes * np.sign(total)).argmax(0)
+    jump = np.where(np.abs(total) > _MOST_GROWTH, changes - gaps.median(changes), 0) * largest
+    changes = changes - np.clip(jump, np.minimum(total, 0), np.maximum(total, 0))
     return gaps.zero_filled(changes - changes.mean(0))
-
-
-def _without_part_slots(window: Floats) -> Floats:
-    """A service that starts within a slot shows a small first value, which is neither season nor level."""
-    window = window.copy()
-    opening = np.isnan(window[:-3]) & (window[1:-2] < np.minimum(window[2:-1], window[3:]) - 0.6)
-    window[1:-2][opening & (np.cumsum(~np.isnan(window[:-3]), 0) == 0)] = np.nan
-    return window
 
 
 def _bridged(values: Floats, longest: int) -> Floats:
