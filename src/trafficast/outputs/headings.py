@@ -81,11 +81,11 @@ def notes(say: Words) -> dict[Note, tuple[str, str]]:
         ),
         Note.FALLBACK: (
             say("simple forecast"),
-            say("The model could not forecast {names}, so earlier counts are repeated there."),
+            say("The model could not forecast {names}, so a simple forecast serves there."),
         ),
         Note.NEW: (
             say("new series"),
-            say("The model has not seen {names}, so earlier counts are repeated there. Fit it again."),
+            say("The model has not seen {names}, so a simple forecast serves there. Fit it again."),
         ),
         Note.RETIRED: (say("out of service"), say("Out of service, and left out of the totals: {names}.")),
     }

@@ -14,6 +14,7 @@ _LINES = {60: 0.3, 28: 0.3, 14: 0.1}
 _TESTED_AHEAD = 3  # days
 _TESTED_OVER = (7, 28)
 _KEENNESS = 0.2
+_JUMP = 6.0  # times the usual error
 _NOISE = {5: 0.25, 90: 0.75}  # windows in days, and their shares
 
 
@@ -52,7 +53,14 @@ class Level:
             odds = prior * np.exp(np.clip(_KEENNESS * (benchmark - loss), -200, 200))
             total += odds * tracker[ends]
             odds_total += odds
-        return np.asarray(total / odds_total)
+        return self._after_jump(total / odds_total, ends + first)
+
+    def _after_jump(self, level: Floats, ends: Ints) -> Floats:
+        """Two of three days far beyond the noise are a new level, sooner than any tracker can prove itself."""
+        latest = rows_of(self._y / self._factor, ends - np.arange(1, 4)[:, None])
+        change = gaps.zero_filled(np.median(latest, 0) - level)
+        evidence = gaps.ratio(np.abs(change), _JUMP * self._miss(ends - 7, 120) + 0.03 * level, 0).clip(0, 100) ** 6
+        return np.asarray(level + change * evidence / (1 + evidence))
 
     def _trackers(self, ends: Ints) -> Iterator[tuple[Floats, float]]:
         for days, prior in _MEANS.items():

@@ -50,16 +50,15 @@ class Decomposition:
         guessed = 3 * (count < 2 * year)  # few changes cannot show that a series is calm
         noise = (1.05 * gaps.zero_filled(gaps.median(surprises)) * count + 0.1 * guessed) / (count + guessed) + 1e-9
 
-        fading = _FADING ** np.arange(cycles)[::-1, None, None, None] * ~np.isnan(irregular)
+        # A jump is a new level or an outlier: it is no season, no growth, and does not set the past apart from today.
+        jump = np.minimum(_JUMP * noise + 0.03, np.maximum(_LARGE, 3 * noise))
+        fading = _FADING ** np.arange(cycles)[::-1, None, None, None] * (np.abs(irregular) <= np.maximum(jump, _LARGE))
         capped = gaps.zero_filled(np.clip(irregular, -2 * noise, 2 * noise))
         drift = _centred(gaps.ratio((capped * fading).sum(0), fading.sum(0), 0))
         season += drift
 
-        # A jump is a new level or an outlier: it is no growth, and it does not set the past apart from today.
         irregular = moves(season)
-        steady = np.where(
-            np.abs(irregular) <= np.minimum(_JUMP * noise + 0.03, np.maximum(_LARGE, 3 * noise)), irregular, 0
-        ).reshape(window[1:].shape)
+        steady = np.where(np.abs(irregular) <= jump, irregular, 0).reshape(window[1:].shape)
         behind = -gaps.running_total(steady[::-1])
         latest = gaps.carried_forward(adjusted(season))[-1]
         return cls(season, drift, _centred(gaps.median(irregular)), latest, behind, ~np.isnan(window[::-1]), noise)
