@@ -115,7 +115,8 @@ def _views(y: Floats, factor: Floats, origins: Ints, steps: Ints) -> Views:
     level, targets = Level(y, factor), ends + steps
     base, noise = level.tracked(origins)[:, None], level.noise(ends)
     views: list[Floats] = [level.mean(ends, days) - base for days in _SHORT]
-    views += [noise * np.tanh((level.mean(ends, days) - base) / noise) for days in _LONG]  # stale after a break
+    limit = np.fmin(noise, 1.5 * level.calm_noise(ends) + 1e-9)  # after a break, long means are stale
+    views += [limit * np.tanh((level.mean(ends, days) - base) / limit) for days in _LONG]
     same_weekday = rows_of(y / factor - level.weekly[1:], (ends + steps % 7)[..., None] - 7 * np.arange(1, 13))
     views += [gaps.mean(same_weekday[:, :, :weeks], 2) for weeks in (3, 12)]
     years = 364 * np.arange(1, 4)[:, None, None]

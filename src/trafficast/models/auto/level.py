@@ -36,6 +36,10 @@ class Level:
             noise += share * (size + 0.15 * self.weekly[ends] * guessed) / (days + guessed)
         return noise
 
+    def calm_noise(self, ends: Ints) -> Floats:
+        """The same up to a week before, and so untouched by a fresh break. NaN if there were no errors to tell."""
+        return self._miss(ends - 7, 120)
+
     def tracked(self, ends: Ints) -> Floats:
         """Trackers averaged by their recent errors: slow ones lead in calm times, quick ones after a break."""
         first = max(int(ends.min(initial=len(self._y))) - max(_TESTED_OVER) - _TESTED_AHEAD, 0)
@@ -57,10 +61,11 @@ class Level:
 
     def _after_jump(self, level: Floats, ends: Ints) -> Floats:
         """Two of three days far beyond the noise are a new level, sooner than any tracker can prove itself."""
-        latest = rows_of(self._y / self._factor, ends - np.arange(1, 4)[:, None])
-        change = gaps.zero_filled(np.median(latest, 0) - level)
-        evidence = gaps.ratio(np.abs(change), _JUMP * self._miss(ends - 7, 120) + 0.03 * level, 0).clip(0, 100) ** 6
-        return np.asarray(level + change * evidence / (1 + evidence))
+        latest = np.median(rows_of(self._y / self._factor, ends - np.arange(1, 4)[:, None]), 0)
+        before = self.mean(ends - 3, 14)
+        apart = gaps.ratio(np.abs(latest - before), _JUMP * self.calm_noise(ends) + 0.03 * before)
+        evidence = gaps.zero_filled(apart).clip(0, 100) ** 6
+        return np.asarray(level + gaps.zero_filled(latest - level) * evidence / (1 + evidence))
 
     def _trackers(self, ends: Ints) -> Iterator[tuple[Floats, float]]:
         for days, prior in _MEANS.items():
