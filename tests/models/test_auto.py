@@ -105,3 +105,25 @@ def test_a_series_that_was_always_zero_is_noted_as_stopped():
     flows = tc.read(road(days=14))
     found = tc.forecast(replace(flows, values=flows.values * [1, 0]), 2).to_polars()
     assert found["note"].str.head(7).to_list() == [None, None, "stopped", "stopped"]
+
+
+@pytest.mark.filterwarnings("ignore::trafficast.errors.DataWarning")  # the covariate ends with the counts
+@pytest.mark.parametrize(
+    ("every", "rows", "horizon"),
+    [("15m", 2000, 110), ("6h", 2000, 30), ("1d", 900, 20), ("1w", 200, 8), ("1mo", 90, 14), ("1y", 25, 3)],
+)
+def test_at_every_step_a_forecast_from_many_origins_is_the_one_made_without_the_future(every, rows, horizon):
+    """With gaps, holidays, a covariate, a late series and a shift of level, which the contract suite leaves out."""
+    rng, ds = np.random.default_rng(0), stamps("2020-12-14", rows, every)
+    level = np.where(np.arange(rows) > 0.88 * rows, 0.4, 1) * commute(ds, night=200)
+    series = {name: np.where(rng.random(rows) < 0.1, np.nan, noisy(level, seed)) for seed, name in enumerate("abc")}
+    series["c"][: int(0.78 * rows)] = np.nan
+    counts = table(ds, **series).with_columns(rain=rng.random(3 * rows))
+    flows = tc.read(counts, country="CN", covariates="rain")
+    origins = np.sort(rng.choice(np.arange(int(0.8 * rows), len(flows)), 4, replace=False))
+    fitted = tc.fit(flows.before(int(0.8 * rows)), horizon).fitted
+    many, loop = fitted.forecast(flows, origins), [fitted.forecast(flows.before(int(origin))) for origin in origins]
+    for part in ("median", "mean", "down", "up"):
+        alone = np.concatenate([getattr(forecast, part) for forecast in loop])
+        assert np.isfinite(alone).all()
+        np.testing.assert_allclose(getattr(many, part), alone, rtol=1e-3, atol=0.05)
