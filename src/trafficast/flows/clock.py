@@ -47,10 +47,11 @@ class Clock:
         day = self.day[rows] - days
         return np.where(day >= 0, self.table[np.maximum(day, 0), self.slot[rows]], -1)
 
-    def fold(self, values: Floats) -> Floats:
-        """Time x series as day x slot x series, NaN where `values` has no row."""
-        table = self.table[: self.day[: len(values)].max(initial=0) + 1]
-        absent = (table < 0) | (table >= len(values))
-        folded = values[np.where(absent, 0, table)]
-        folded[absent] = np.nan
+    def fold(self, values: Floats, axis: int = 0) -> Floats:
+        """`values` with its time axis cut into day x slot, NaN where it has no row."""
+        rows = values.shape[axis]
+        table = self.table[: self.day[:rows].max(initial=0) + 1]
+        absent = (table < 0) | (table >= rows)
+        folded = values.take(table, axis, mode="clip")
+        np.moveaxis(folded, (axis, axis + 1), (0, 1))[absent] = np.nan
         return folded

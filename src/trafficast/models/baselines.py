@@ -66,9 +66,7 @@ def seasonal_naive(history: Flows, origins: Ints, horizon: int, cycle: Cycle = "
             forecast[empty] = history.values[rows[empty[:2]], empty[2]]
             if not np.isnan(forecast).any():
                 return forecast
-    last = gaps.last_seen(history.values, origins)
-    latest = np.where(last >= 0, np.take_along_axis(history.values, np.maximum(last, 0), 0), np.nan)
-    return np.where(np.isnan(forecast), latest[:, None], forecast)
+    return np.where(np.isnan(forecast), gaps.last_value(history.values, origins)[:, None], forecast)
 
 
 def _same_slots(history: Flows, origins: Ints, horizon: int, cycle: Cycle, most: int) -> Iterator[Ints]:

@@ -55,10 +55,18 @@ def last_seen(values: Floats, ends: Ints) -> Ints:
     return np.where(latest >= 0, latest + first, earlier)
 
 
-def running_total(values: NDArray[Any]) -> Floats:
-    """Row r holds the sum of the rows before r, so any window's sum is one subtraction."""
-    total = np.zeros((len(values) + 1, *values.shape[1:]))
-    np.cumsum(values, 0, out=total[1:])
+def last_value(values: Floats, ends: Ints) -> Floats:
+    """Ends x columns: the last value before each end, or NaN."""
+    if not len(ends):
+        return values[:0]
+    last = last_seen(values, ends)
+    return np.where(last >= 0, np.take_along_axis(values, last, 0), np.nan)
+
+
+def running_total(values: NDArray[Any], axis: int = 0) -> Floats:
+    """Entry r along `axis` holds the sum of those before r, so any window's sum is one subtraction."""
+    total = np.zeros([size + (at == axis) for at, size in enumerate(values.shape)])
+    np.cumsum(values, axis, out=total.swapaxes(0, axis)[1:].swapaxes(0, axis))
     return total
 
 

@@ -108,9 +108,7 @@ def _views(logs: Floats, origins: Ints, steps: Ints, period: int) -> Views:
     year = max(period, 4)  # slots that count as a year; for yearly data, four
     parts = Decomposition.of(rows_of(logs, origins + np.arange(-_YEARS * year - 1, 0)[:, None]), period)
     behind, quarter, phase = parts.behind, max(year // 4, 2), steps % period
-    last = gaps.last_seen(logs, origins) if len(origins) else np.zeros(parts.latest.shape, int)
-    latest = np.where(np.isnan(parts.latest), np.take_along_axis(logs, last, 0), parts.latest)
-    latest[last < 0] = np.nan
+    latest = np.where(np.isnan(parts.latest), gaps.last_value(logs, origins), parts.latest)
     level = behind[:quarter].mean(0)
 
     yearly = np.where(parts.seen[year:], behind[:-year] - behind[year:], np.nan)

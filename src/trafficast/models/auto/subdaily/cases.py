@@ -17,6 +17,11 @@ def knots(horizon: int) -> Ints:
     return np.unique(np.round(np.geomspace(1, horizon, min(horizon, 8)) - 1).astype(int))
 
 
+def averaged(nets: list[list[Floats]], inputs: Floats) -> Floats:
+    """The nets' mean outputs."""
+    return np.asarray(np.mean([quantile_net.outputs(layers, inputs) for layers in nets], 0))
+
+
 @dataclass(frozen=True)
 class Cases:
     inputs: Floats  # case x input; the first is the ridge's forecast of the residual
@@ -31,16 +36,13 @@ class Cases:
 
         Widths always come from the nets that never saw the held-out days, since calibration measured those.
         """
-        out = self.outputs(state[nets])
+        out = averaged(state[nets], self.inputs)
         if nets != "early_nets":
-            out[2:] = self.outputs(state["early_nets"])[2:]
+            out[2:] = averaged(state["early_nets"], self.inputs)[2:]
         out[:2] = self.inputs[:, 0] + np.where(self.holiday, state["holiday_trust"], state["trust"]) * out[:2]
         out *= self.spread
         out[:2] += self.centre
         return np.asarray(out * self.unit)
-
-    def outputs(self, nets: list[list[Floats]]) -> Floats:
-        return np.asarray(np.mean([quantile_net.outputs(layers, self.inputs) for layers in nets], 0))
 
 
 class Situation:

@@ -30,8 +30,9 @@ class Deviations:
         # A residual tells little of the level at night, and nothing in a gap.
         weights = np.where(np.isnan(residuals), 0, expected.spread / size[:, None])
         self.residuals, self.centre, self._per_day = gaps.zero_filled(residuals), expected.centre, per_day
-        self._weight, self._total = _running(weights), _running(self.residuals * weights)
-        self._size = _running(np.abs(self.residuals) * weights)
+        self._weight = gaps.running_total(weights, 1)
+        self._total = gaps.running_total(self.residuals * weights, 1)
+        self._size = gaps.running_total(np.abs(self.residuals) * weights, 1)
 
     def signals(self, origins: Ints, links: Floats, edges: Ints) -> Floats:
         """Series x signal x origin. The origins between two `edges` use their own entry of `links`."""
@@ -83,12 +84,6 @@ class Deviations:
 
 def _unit(values: Floats) -> Floats:
     return np.asarray(values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-9))
-
-
-def _running(values: Floats) -> Floats:
-    total = np.zeros((len(values), values.shape[1] + 1))
-    np.cumsum(values, 1, out=total[:, 1:])
-    return total
 
 
 def _window(total: Floats, ends: Ints, span: int) -> Floats:

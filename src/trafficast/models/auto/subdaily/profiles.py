@@ -149,9 +149,14 @@ class References:
 
     def _borrowed(self, weights: Floats, series: Ints) -> Floats:
         """For series that have not seen such days: the network's profile, at the size that they have shown."""
-        network = gaps.ratio(self._filled.sum(0), self._seen.sum(0), 0)
+        network, seen = self._network
         own, theirs = (part.sum(2) @ weights.T for part in (self._filled[series], self._seen[series] * network))
-        return gaps.ratio(own, theirs)[..., None] * gaps.ratio(weights @ network, weights @ self._seen.max(0))
+        return gaps.ratio(own, theirs)[..., None] * gaps.ratio(weights @ network, weights @ seen)
+
+    @cached_property
+    def _network(self) -> tuple[Floats, Floats]:
+        """Day x slot: the mean over the series, and whether any was seen."""
+        return gaps.ratio(self._filled.sum(0), self._seen.sum(0), 0), self._seen.max(0)
 
     @cached_property
     def _coverage(self) -> Floats:

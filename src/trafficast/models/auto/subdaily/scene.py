@@ -30,8 +30,8 @@ class Scene:
             self.unit = self.unit * factor
         covariates = covariate_regressors(history, len(self.clock.day), state["covariates"], unknown=np.nan)
         self.references = References(
-            self._folded(self.values),
-            [self._folded(covariate.T.astype(np.float32)) for covariate in covariates.swapaxes(0, 1)],
+            self.clock.fold(self.values, 1),
+            [self.clock.fold(covariate.T.astype(np.float32), 1) for covariate in covariates.swapaxes(0, 1)],
             self.likeness,
             Norms(**state["norms"]) if "norms" in state else None,
         )
@@ -56,13 +56,6 @@ class Scene:
         kinds = [like.group == group for group in (FIRST_REST, LAST_REST, HOLIDAY)]
         flags = [flag[self.clock.day] for flag in (*kinds, like.rests_next, like.rested_last, like.occasion != "")]
         return np.stack([np.sin(turn), np.cos(turn), np.sin(2 * turn), np.cos(2 * turn), *flags], 1, dtype=np.float32)
-
-    def _folded(self, values: Floats) -> Floats:
-        table = self.clock.table[: self.clock.day[: values.shape[1]].max() + 1]
-        absent = (table < 0) | (table >= values.shape[1])
-        cube = values.take(np.where(absent, 0, table), 1, mode="clip")
-        cube[:, absent] = np.nan
-        return cube
 
 
 @dataclass(frozen=True)

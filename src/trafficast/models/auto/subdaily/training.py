@@ -9,7 +9,7 @@ import numpy as np
 
 from trafficast.flows.flows import Flows
 from trafficast.models.auto.effects import covariate_effects, covariate_ranges
-from trafficast.models.auto.subdaily.cases import Cases, Situation, knots
+from trafficast.models.auto.subdaily.cases import Cases, Situation, averaged, knots
 from trafficast.models.auto.subdaily.deviations import CLIP, Deviations
 from trafficast.models.auto.subdaily.profiles import PRIOR, SLOW, YOUNG, Profiles
 from trafficast.models.auto.subdaily.scene import Expected, Scene, noise_shape
@@ -71,9 +71,8 @@ def _fit_blend(state: State, scene: Scene, edges: Ints) -> dict[int, Expected]:
     profiles = scene.profiles(rows, 0, in_training=True)
     error = scene.values - profiles.base
     miss = gaps.mean(np.abs(error), 1)
-    state["floor"] = (
-        0.03 + gaps.zero_filled(miss) ** 2
-    )  # where counts are sparse, an empty slot is no surer than another
+    # Where counts are sparse, an empty slot is no surer than another.
+    state["floor"] = 0.03 + gaps.zero_filled(miss) ** 2
     shape = noise_shape(profiles, state["floor"])
     typical = gaps.ratio(miss, gaps.mean(shape + 0 * error, 1))
     state["size"] = size = np.maximum(1.25 * np.nan_to_num(typical, nan=0.1), 1e-4)
@@ -219,7 +218,7 @@ def _fit_nets(state: State, lessons: _Lessons, odds: Floats, rng: np.random.Gene
         state[name] = [trainer.layers for trainer in trainers]
 
     test = np.flatnonzero(held[targets] & held[origins[which]])
-    correction = np.mean([quantile_net.outputs(net, cases.inputs[test])[0] for net in state["early_nets"]], 0)
+    correction = averaged(state["early_nets"], cases.inputs[test])[0]
     trusts = np.linspace(0.3, 0.9, 7) * seen / (seen + 1000)  # on so few values, even the test says little
     state["trust"] = float(trusts[np.argmin(np.abs(goal[test] - trusts[:, None] * correction) @ weight[test])])
     clock = lessons.scene.clock
